@@ -1,0 +1,17 @@
+"""Training cases."""
+
+from dataclasses import dataclass
+
+from texshape.imaging.volume import Labels, Volume
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A scan with its labels on the same grid.
+
+    Across a cohort one object has one `Segment`, so one name and one value.
+    """
+
+    name: str
+    volume: Volume
+    labels: Labels

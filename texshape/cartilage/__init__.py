@@ -1,0 +1,1 @@
+"""Knee cartilage: extraction from the bones, and measurement."""

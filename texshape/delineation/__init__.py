@@ -1,0 +1,1 @@
+"""IGCASM: graph cuts iterated with the shape model."""

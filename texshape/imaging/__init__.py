@@ -1,0 +1,1 @@
+"""Voxels with their geometry: types, resampling, intensities and files."""

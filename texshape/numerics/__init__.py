@@ -1,0 +1,1 @@
+"""Graph cuts and a small perceptron, on plain arrays."""

@@ -1,0 +1,1 @@
+"""Active shape model assemblies, built from label maps."""

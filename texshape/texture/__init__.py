@@ -1,0 +1,1 @@
+"""M-VTS: segmentation by volumetric texture (Reyes-Aldasoro and Bhalerao, 2007)."""
