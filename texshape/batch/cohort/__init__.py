@@ -1,0 +1,1 @@
+"""Labelled cases from folders or from memory, with their objects matched."""

@@ -1,0 +1,70 @@
+"""A cohort from a folder."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from texshape.batch.cohort.cases import Cohort, listing
+from texshape.batch.cohort.dataset import read_label_names
+from texshape.batch.cohort.layouts import pair_files
+from texshape.errors import InputError
+from texshape.imaging.files.choice import Choice
+from texshape.imaging.files.labels import is_nameless, read_layers, read_masks
+from texshape.imaging.files.scans import read_scan
+from texshape.imaging.volume import Labels, Segment, Volume
+from texshape.progress import Progress, silent
+from texshape.review import Review
+
+_ONLY_ONE = Choice()
+
+
+@dataclass(frozen=True)
+class FileCase:
+    """A case on disk. `label_names` names the values of a plain label map."""
+
+    name: str
+    scan: Path
+    labels: tuple[Path, ...]
+    label_names: Mapping[int, str]
+    choice: Choice
+
+    def read_scan(self) -> tuple[Volume, Review]:
+        """Return the scan, and what reading it showed."""
+        return read_scan(self.scan, self.choice)
+
+    def read_layers(self) -> tuple[Labels, ...]:
+        """Return the labels, with their names."""
+        layers = read_layers(self.labels[0]) if len(self.labels) == 1 else read_masks(self.labels)
+        return tuple(
+            replace(layer, segments=tuple(map(self._named, layer.segments))) for layer in layers
+        )
+
+    def _named(self, segment: Segment) -> Segment:
+        name = self.label_names.get(segment.value) if is_nameless(segment) else None
+        return replace(segment, name=name or segment.name)
+
+
+def read_cohort(
+    folder: Path | str,
+    objects: Sequence[str] = (),
+    choice: Choice = _ONLY_ONE,
+    progress: Progress = silent,
+) -> Cohort:
+    """Find a folder's cases and match their objects. Scans are read when they are indexed."""
+    folder = Path(folder).absolute()
+    pairing = pair_files(folder, choice)
+    unpaired = listing([str(path.relative_to(folder)) for path in pairing.unpaired])
+    if not pairing.cases:
+        raise InputError(
+            f"{folder} holds no scans with labels{f' (unpaired: {unpaired})' if unpaired else ''}. "
+            "Use images/ and labels/ with equal file names, imagesTr/ and labelsTr/, one folder "
+            "for each case, or scans beside their .seg.nrrd."
+        )
+    label_names = read_label_names(folder)
+    sources = []
+    for name, (scans, labels) in pairing.cases.items():
+        channel = choice.frame_of(f"Case {name}", len(scans), "channels") if scans[1:] else 0
+        rest = replace(choice, frame=None) if scans[1:] else choice
+        sources.append(FileCase(name, scans[channel], tuple(labels), label_names, rest))
+    left_out = (f"Left out, as a scan or its labels are missing: {unpaired}.",) if unpaired else ()
+    return Cohort(sources, objects, progress, Review(warnings=left_out))

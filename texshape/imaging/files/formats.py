@@ -1,0 +1,62 @@
+"""The reader or writer that a file's ending calls for."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from texshape.errors import InputError
+from texshape.imaging.files import names
+from texshape.imaging.files.itk import header_fields, read_header, read_itk
+from texshape.imaging.files.nifti import nifti_provenance, read_nifti, write_nifti
+from texshape.imaging.files.nrrd import write_nrrd
+from texshape.imaging.files.stored import Stored, reading
+from texshape.imaging.files.streams import PROVENANCE
+from texshape.imaging.volume import Voxels
+
+_DATA_FILE = re.compile(r"^(?:data ?file:|ElementDataFile\s*=)\s*(.+?)\s*$", re.MULTILINE)
+
+
+def read_file(path: Path) -> Stored:
+    """Read a NRRD, NIfTI or MetaImage file."""
+    ending = names.ending(path)
+    if ending in names.NIFTI:
+        return read_nifti(path)
+    if ending in names.VOLUMES:
+        return read_itk(path, "NRRD" if ending in names.NRRD else "MetaImage")
+    if not path.exists():
+        raise InputError(f"Cannot read {path}: No such file or directory.")
+    raise InputError(
+        f"{path} is of no known format. Give NRRD, NIfTI or MetaImage, or DICOM for a scan."
+    )
+
+
+def write_image(
+    path: Path, image: Voxels, provenance: str = "", fields: Mapping[str, str] | None = None
+) -> None:
+    """Write NRRD or NIfTI. Only NRRD has room for `fields`."""
+    voxels = image.voxels.view(np.uint8) if image.voxels.dtype == bool else image.voxels
+    if names.check_ending(path, names.WRITABLE) in names.NIFTI:
+        write_nifti(path, voxels, image.grid, provenance)
+    else:
+        stamp = {PROVENANCE: provenance} if provenance else {}
+        write_nrrd(path, voxels, image.grid, {**(fields or {}), **stamp})
+
+
+def read_provenance(path: Path) -> str:
+    """Return what made a result, or "" for a file that another program saved last."""
+    if names.ending(path) in names.NIFTI:
+        return nifti_provenance(path)
+    return header_fields(read_header(path, "NRRD")).get(PROVENANCE, "")
+
+
+def data_files(path: Path) -> list[Path]:
+    """List the files in which a detached header keeps its voxels."""
+    if names.ending(path) not in (".mhd", ".nhdr", ".seg.nhdr"):
+        return []
+    with reading(path, "header"):
+        header = path.read_text("utf-8", "surrogateescape")
+    # A list of files follows its field, one a line.
+    candidates = [*_DATA_FILE.findall(header), *header.partition("LIST")[2].splitlines()[1:]]
+    return [path.parent / name for name in candidates if (path.parent / name).is_file()]

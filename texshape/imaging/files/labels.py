@@ -1,0 +1,128 @@
+"""Segmentations and label maps in and out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from texshape.errors import InputError
+from texshape.imaging.files import names
+from texshape.imaging.files.formats import read_file, write_image
+from texshape.imaging.files.layers import merge_layers, occupied, value_counts
+from texshape.imaging.files.limits import MOST_SEGMENTS
+from texshape.imaging.files.scans import warn_of
+from texshape.imaging.files.segments import parse_segments, segment_fields
+from texshape.imaging.files.stored import damaged, reading
+from texshape.imaging.grid import Array, Grid
+from texshape.imaging.volume import Labels, Segment, label_type
+
+# Whole numbers up to here survive being stored as float32.
+_HIGHEST_VALUE = 2**24
+# NIfTI's scaling leaves a stored label this far from whole.
+_ROUNDING = 0.02
+
+
+def read_layers(path: Path | str) -> tuple[Labels, ...]:
+    """Read the layers of a .seg.nrrd, a label map, or a folder with one mask for each object."""
+    path = Path(path)
+    if path.is_dir():
+        if not names.volume_files(path):
+            raise InputError(f"{path} holds no masks. Give a segmentation or a label map.")
+        return read_masks(names.volume_files(path))
+    stored = read_file(path)
+    with reading(path, "segmentation"):
+        described = parse_segments(stored.fields)
+    if not described:
+        if len(stored.frames) > 1:
+            raise InputError(
+                f"{path} holds {len(stored.frames)} frames or components but names no segments. "
+                "Save it as one label map or as a .seg.nrrd."
+            )
+        return (_label_map(path, _whole_numbers(path, stored.frames[0]), stored.grid),)
+    _check_count(path, len(described))
+    # Slicer stores a segmentation with nothing in it as one voxel, whatever its layers.
+    frames = stored.frames if stored.grid.size > 1 else np.zeros((len(described), 1, 1, 1))
+    if not all(0 <= at < len(frames) and 0 < s.value <= _HIGHEST_VALUE for at, s in described):
+        raise damaged(path, "segmentation")
+    return tuple(
+        Labels(
+            _whole_numbers(path, frames[layer]),
+            stored.grid,
+            tuple(segment for at, segment in described if at == layer),
+        )
+        for layer in sorted({at for at, _ in described})
+    )
+
+
+def read_masks(paths: Sequence[Path]) -> tuple[Labels, ...]:
+    """Read several files as layers. A nameless mask of one object takes its file's name."""
+    layers: list[Labels] = []
+    for path in paths:
+        for layer in read_layers(path):
+            segments = layer.segments
+            if len(segments) <= 1 and all(is_nameless(segment) for segment in segments):
+                mask = (layer.voxels != 0).view(np.uint8) * np.uint16(len(layers) + 1)
+                segments = (Segment.plain(len(layers) + 1, names.stem(path)),)
+                named = Labels(mask, layer.grid, segments)
+            else:
+                named = layer
+            # A hundred masks of a whole body fit in memory only when cropped.
+            part = named.crop(occupied(named.voxels)) if layers else named
+            layers.append(replace(part, voxels=part.voxels.copy()))
+    return tuple(layers)
+
+
+def read_labels(path: Path | str, grid: Grid | None = None) -> Labels:
+    """Read one label map, on `grid` or the file's own, with findings as Python warnings."""
+    layers = read_layers(path)
+    labels, review = merge_layers(layers, grid or layers[0].grid, str(path))
+    warn_of(review)
+    return labels
+
+
+def write_labels(labels: Labels, path: Path | str, provenance: str = "") -> None:
+    """Write a Slicer segmentation (.seg.nrrd) or a plain label map (.nrrd, .nii, .nii.gz)."""
+    path = Path(path)
+    fields = segment_fields(labels) if names.ending(path) == names.SEGMENTATION else None
+    voxels = labels.voxels.astype(label_type(labels.segments), copy=False)
+    write_image(path, replace(labels, voxels=voxels), provenance, fields)
+
+
+def is_nameless(segment: Segment) -> bool:
+    """Tell whether a segment has only its label value for a name."""
+    return segment.name == str(segment.value)
+
+
+def _label_map(path: Path, voxels: Array, grid: Grid) -> Labels:
+    values = value_counts(voxels)
+    _check_count(path, len(values))
+    return Labels(voxels, grid, tuple(map(Segment.plain, values)))
+
+
+def _check_count(path: Path, segments: int) -> None:
+    if segments > MOST_SEGMENTS:
+        raise InputError(
+            f"{path} has {segments} different labels, and the limit is {MOST_SEGMENTS}. "
+            "Check that it is a segmentation and not a scan."
+        )
+
+
+def _whole_numbers(path: Path, voxels: Array) -> Array:
+    """Return labels in the smallest unsigned type. NaN counts as unlabelled."""
+    if voxels.dtype.kind == "f":
+        stored = np.nan_to_num(voxels, posinf=-1, neginf=-1)
+        voxels = np.rint(stored)
+        stored -= voxels
+        if max(stored.max(), -stored.min()) > _ROUNDING:
+            raise InputError(
+                f"{path} holds fractions, so it is a scan, a probability map or interpolated "
+                "labels. Give labels that are whole numbers."
+            )
+    lowest, highest = voxels.min(), voxels.max()
+    if lowest < 0 or highest > _HIGHEST_VALUE:
+        raise InputError(
+            f"{path} holds values from {lowest:g} to {highest:g}, but labels run from 0 to "
+            f"{_HIGHEST_VALUE}. Check that it is a segmentation and not a scan."
+        )
+    return np.ascontiguousarray(voxels, np.min_scalar_type(int(highest)))
