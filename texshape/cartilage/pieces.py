@@ -1,0 +1,78 @@
+"""Cuts bone segments into solid pieces, on a coarse grid."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from texshape.cartilage.names import Bone, named_bone
+from texshape.imaging.distance import distance_to
+from texshape.imaging.grid import Array, Grid, Window
+from texshape.imaging.volume import Labels, Segment
+
+# Fine enough to keep a joint space of 3 mm open, and coarse enough to cost nothing.
+_COARSE_MM = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """The core of one connected piece of a segment, as indices of the coarse `grid`."""
+
+    segment: Segment
+    indices: Array
+    grid: Grid
+
+    @cached_property
+    def points(self) -> Array:
+        """The RAS position of each voxel."""
+        return self.grid.to_world(self.indices)
+
+    @cached_property
+    def centre(self) -> Array:
+        """The centre of mass."""
+        return self.points.mean(axis=0)
+
+    @property
+    def size(self) -> int:
+        """The number of voxels."""
+        return len(self.indices)
+
+    @property
+    def bone(self) -> Bone | None:
+        """The bone that the segment's name gives, if any."""
+        return named_bone(self.segment)
+
+
+def occupied_window(mask: Array, margin: Array | int = 0) -> Window:
+    """Return the slices that hold a mask, which must not be empty, and `margin` voxels more."""
+    window = []
+    for axis, extra in enumerate(np.broadcast_to(margin, 3)):
+        used = np.flatnonzero(mask.any(axis=tuple({0, 1, 2} - {axis})))
+        window.append(slice(max(used[0] - extra, 0), min(used[-1] + 1 + extra, mask.shape[axis])))
+    return tuple(window)
+
+
+def coarse_bones(labels: Labels) -> Labels:
+    """Keep every few voxels of the listed segments, and clear the rest."""
+    steps = np.maximum(np.round(_COARSE_MM / labels.grid.spacing), 1).astype(int)
+    coarse = labels.crop(tuple(slice(None, None, step) for step in steps))
+    listed = np.isin(coarse.voxels, [segment.value for segment in labels.segments])
+    return Labels(coarse.voxels * listed, coarse.grid, labels.segments)
+
+
+def solid_pieces(coarse: Labels, segment: Segment, peel_mm: float) -> list[Piece]:
+    """Return what is left of a segment when `peel_mm` is taken off: thin bridges part."""
+    mask = coarse.voxels == segment.value
+    if not mask.any():
+        return []
+    window = occupied_window(mask, 1)
+    core = distance_to(~mask[window], coarse.grid.spacing) > peel_mm
+    numbered, _ = ndimage.label(core)
+    start = [part.start for part in window]
+    return [
+        Piece(segment, np.stack(indices, axis=1) + start, coarse.grid)
+        for indices in ndimage.value_indices(numbered, ignore_value=0).values()
+    ]
