@@ -14,6 +14,9 @@ from texshape.imaging.grid import Array, Grid
 
 # The thickest cartilage in the body, on the patella, with room to see what lies beyond it.
 REACH_MM = 8.0
+# Bone is taken to end at most this far past its last voxel's centre. Otherwise a thick slice beside
+# the bone, which is mostly other tissue, would count as lying on it.
+_DEEPEST_MM = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +50,7 @@ def bone_columns(mask: Array, free: Array, grid: Grid, surface: Surface) -> Colu
     foot = feet.reshape(3, -1)[:, near]
     distance = np.sqrt(squares.ravel()[near])
     # The bone ends where the line between the two centres leaves its last voxel.
-    height = distance * (1 - 0.5 / np.abs(place - foot).max(axis=0))
+    height = distance - np.minimum(distance * 0.5 / np.abs(place - foot).max(axis=0), _DEEPEST_MM)
     start = np.array([[side.start] for side in window])
     voxel = np.ravel_multi_index(tuple(place + start), grid.shape)
     return Columns(voxel, _nearest_points(foot, part, surface), height.astype(np.float32))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from texshape.cartilage.articular import KneeFrame, joint_end, knee_frame
+from texshape.cartilage.frame import KneeFrame, joint_end, knee_frame
 from texshape.cartilage.bones import Bones, find_bones
 from texshape.cartilage.columns import REACH_MM
 from texshape.cartilage.identify import SUPERIOR

@@ -1,50 +1,36 @@
-"""Finds the bright layer that lies on a bone: where it begins, where it ends, where it is."""
+"""The cartilage layer on one bone. In the profiles the cortex is 0 and nearby cartilage is 1."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
+from texshape.cartilage.onset import Onset, find_onset
 from texshape.cartilage.profiles import BIN_MM, HEIGHTS, between, value_at
 from texshape.cartilage.surface import Surface
 from texshape.imaging.grid import Array
 
-P = dict(
-    gap=2.7,
-    deep=1.2,
-    sm=1.5,
-    pen=0.04,
-    w0=0.1,
-    wide=4.0,
-    lv=0.65,
-    lvs=0.15,
-    hi=1.5,
-    csm=1.6,
-    fl=3.0,
-    gs=0.5,
-    ew=1.0,
-    bs=1.0,
-    thr=0.4,
-    half=0.5,
-    share=2.0,
-    sl=0.5,
-    tw=1.0,
-)
-
-
-@dataclass(frozen=True, eq=False)
-class Onset:
-    """At each point, the height where the layer begins, its grey level and how it stands out."""
-
-    height: Array
-    level: Array
-    contrast: Array
+# Edges and decisions are smoothed over these distances; a hidden edge is filled in from the last.
+_INNER_MM, _OUTER_MM, _COVER_MM, _FILL_MM = 1.0, 1.5, 1.6, 4.0
+# Past this thickness an edge must be ever stronger, by this much per square millimetre.
+_USUAL_THICKNESS_MM, _THICKNESS_COST = 2.5, 0.04
+# An edge with this fall counts as much as its neighbours' opinion; more than the second is no surer.
+_FAINT_EDGE, _CLEAR_EDGE = 0.1, 0.5
+# Synovium, fat and ligament stay under this level; cartilage is surely over it by the spread.
+_DIM_LEVEL, _LEVEL_SPREAD = 0.7, 0.15
+# Cortex is thin under cartilage. A dark gap this much wider than usual counts one unit against it.
+_WIDER_GAP_MM = 0.5
+# A patch smaller than this, apart from any plate, is a vessel or a pocket of fluid.
+_SMALLEST_PATCH_MM2 = 60.0
+# What lies past the cartilage is read this far out, clear of the edge's own blur.
+_BEYOND_MM = 1.2
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """At each point, whether there is cartilage, its two heights, and the grey in and past it."""
+    """At each point: whether there is cartilage, its two heights, and the level in and past it."""
 
     covered: Array
     inner: Array
@@ -53,55 +39,58 @@ class Layer:
     beyond: Array
 
 
-def find_onset(profiles: Array, ceiling: Array | float = np.inf) -> Onset:
-    """Find where each profile first reaches half of its early peak, or of `ceiling`."""
-    peak = np.minimum(profiles[:, HEIGHTS < P["gap"]].max(axis=1), ceiling)
-    height = (profiles >= peak[:, None] / 2).argmax(axis=1) * BIN_MM
-    level = np.where(between(height, height + P["deep"]), profiles, 0).max(axis=1)
-    lowest = np.where(between(height + P["deep"], np.inf), profiles, np.inf).min(axis=1)
-    return Onset(height, level, np.maximum(level - np.maximum(lowest, 0), 0))
-
-
 def find_layer(profiles: Array, fluid: float, margin: Array, surface: Surface) -> Layer:
-    """Find the layer in profiles on which the cortex is 0 and typical cartilage is 1."""
-    onset = find_onset(profiles, 1.0)
-    likely = np.clip(margin + 1, 0.01, 1) * np.clip(onset.level, 0, 1) ** 2
-    thickness, edge = _outer_edge(profiles, onset, fluid, likely, surface)
-    inner = surface.weighted_mean(onset.height, likely, P["bs"])
-    outer = inner + thickness
-    usual = np.average(onset.height, weights=likely * (margin >= 0) + 1e-9)
-    brightness = np.minimum(onset.level - P["lv"], fluid - onset.level) / P["lvs"]
-    evidence = (
-        np.clip(brightness, -3, P["hi"]) - np.maximum(onset.height - usual - 0.3, 0) / P["gs"]
-    )
-    evidence -= P["ew"] * np.clip(1 - surface.smooth(edge, 3.0) / 0.1, 0, 1)
-    covered = surface.smooth(evidence + np.clip(margin, -4, P["hi"]), P["csm"]) > 0
+    """Find both edges of the layer, then decide where it is cartilage."""
+    onset = find_onset(profiles, ceiling=1.0)
+    likely = np.clip(margin + 1, 0.01, 1) * np.clip(onset.level, 0.01, 1) ** 2
+    inner = surface.weighted_mean(onset.height, likely, _INNER_MM)
+    scores = surface.smooth(_edge_scores(profiles, onset, fluid) * likely[:, None], _OUTER_MM)
+    scores /= surface.smooth(likely, _OUTER_MM)[:, None]
+    strength = np.clip(scores.max(axis=1), 0, _CLEAR_EDGE)
+    seen = HEIGHTS[scores.argmax(axis=1)] + BIN_MM / 2 - inner
+    outer = inner + _filled_in(seen, strength, likely, surface)
+    usual_gap = np.average(onset.height, weights=likely * np.where(margin >= 0, 1, 1e-6))
+    evidence = _evidence(onset, surface.smooth(strength, _FILL_MM), fluid, usual_gap)
+    covered = surface.smooth(evidence + np.clip(margin, -4, 1.5), _COVER_MM) > 0
     level = np.where(between(inner, np.maximum(outer, inner + BIN_MM)), profiles, 0).max(axis=1)
-    return Layer(covered, inner, outer, np.minimum(level, fluid), value_at(profiles, outer + 1.2))
+    beyond = value_at(profiles, outer + _BEYOND_MM)
+    return Layer(_large_patches(covered, surface), inner, outer, np.minimum(level, fluid), beyond)
 
 
-def _outer_edge(
-    profiles: Array, onset: Onset, fluid: float, likely: Array, surface: Surface
-) -> tuple[Array, Array]:
-    folded = np.maximum(np.minimum(profiles, fluid - 2 * (profiles - fluid)), 0)
-    depth = HEIGHTS - onset.height[:, None]
-    rising = np.maximum.accumulate(folded, axis=1)
+def _edge_scores(profiles: Array, onset: Onset, fluid: float) -> Array:
+    """Score the top of each bin as the outer edge: the first clear fall, or the rise to fluid."""
+    # Folding fluid's grey values downwards makes the step up to it a fall like any other.
+    folded = np.maximum(np.minimum(profiles, 3 * fluid - 2 * profiles), 0)
     fall = np.zeros_like(profiles)
     fall[:, 1:-2] = folded[:, :-3] - folded[:, 3:]
-    lost = np.maximum.accumulate(rising - folded, axis=1)
-    score = np.maximum(fall, 0) * (depth > 0.3)
-    score[:, 2:] -= P["tw"] * 0.5 * lost[:, :-2]
-    score -= P["pen"] * np.maximum(depth - 2.5, 0) ** 2 + (depth < 0.3) * 0.3
-    score = (
-        surface.smooth(score * likely[:, None], P["sm"])
-        / surface.smooth(likely + 1e-6, P["sm"])[:, None]
-    )
-    best = score.argmax(axis=1)
-    edge = np.clip(score.max(axis=1), 0, 0.5)
-    thickness = HEIGHTS[best] + BIN_MM / 2 - surface.weighted_mean(onset.height, likely, P["bs"])
-    weight = edge**2 * likely
-    usual = np.average(thickness, weights=weight + 1e-9)
-    wide = surface.weighted_mean(thickness, weight, P["wide"], usual)
-    return surface.weighted_mean(
-        (edge**2 * thickness + P["w0"] ** 2 * wide) / (edge**2 + P["w0"] ** 2), likely, 1.0, wide
-    ), edge
+    thickness = HEIGHTS - onset.height[:, None].astype(np.float32)
+    scores = np.where(thickness > BIN_MM, np.maximum(fall, 0), -_CLEAR_EDGE)
+    # An edge past an earlier dip belongs to the opposite plate, to muscle or to a vessel.
+    dip = np.maximum.accumulate(np.maximum.accumulate(folded, axis=1) - folded, axis=1)
+    scores[:, 2:] -= dip[:, :-2]
+    return scores - _THICKNESS_COST * np.maximum(thickness - _USUAL_THICKNESS_MM, 0) ** 2
+
+
+def _filled_in(thickness: Array, strength: Array, likely: Array, surface: Surface) -> Array:
+    """Keep the thickness where its edge shows, and interpolate where plates touch or muscle abuts."""
+    sure = strength**2
+    usual = np.average(thickness, weights=sure * likely + 1e-9)
+    around = surface.weighted_mean(thickness, sure * likely, _FILL_MM, usual)
+    blended = (sure * thickness + _FAINT_EDGE**2 * around) / (sure + _FAINT_EDGE**2)
+    return surface.weighted_mean(blended, likely, _INNER_MM, around)
+
+
+def _evidence(onset: Onset, edge_strength: Array, fluid: float, usual_gap: float) -> Array:
+    """Weigh how much the layer looks like cartilage, in the units of the articular margin."""
+    brightness = np.minimum(onset.level - _DIM_LEVEL, fluid - onset.level) / _LEVEL_SPREAD
+    gap = np.maximum(onset.height - usual_gap - BIN_MM, 0) / _WIDER_GAP_MM
+    endless = np.maximum(1 - edge_strength / _FAINT_EDGE, 0)
+    return np.clip(brightness, -3, 1) - gap - 1.5 * endless
+
+
+def _large_patches(covered: Array, surface: Surface) -> Array:
+    _, patches = connected_components(surface.ring_mean[covered][:, covered], directed=False)
+    areas = np.bincount(patches, surface.mesh.point_areas()[covered])
+    large = covered.copy()
+    large[covered] = areas[patches] >= _SMALLEST_PATCH_MM2
+    return large

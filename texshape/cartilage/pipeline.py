@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from texshape.cartilage.articular import joint_end, middle_and_half
+from texshape.cartilage.frame import joint_end, middle_and_half
 from texshape.cartilage.bones import Bones
 from texshape.cartilage.candidates import Candidates, layer_candidates
 from texshape.cartilage.identify import RIGHT
