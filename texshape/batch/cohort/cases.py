@@ -54,7 +54,7 @@ class Cohort(Sequence[Case]):
     """Cases sorted by name. Indexing reads one, so memory does not grow with their number.
 
     `objects` chooses some of the objects. A case that cannot be read raises when it is indexed,
-    so that a table of the cohort can still show the others.
+    so that a table of the cohort can still show the others; `errors` names unreadable labels.
     """
 
     def __init__(
@@ -66,7 +66,7 @@ class Cohort(Sequence[Case]):
     ) -> None:
         self.sources = tuple(sorted(sources, key=lambda source: source.name))
         self.names = tuple(source.name for source in self.sources)
-        self.unreadable: dict[int, str] = {}
+        self.errors: list[str] = []
         drawn = []
         for index, source in enumerate(self.sources):
             progress(index / len(self.sources), f"Reading the labels of {source.name}")
@@ -105,7 +105,7 @@ class Cohort(Sequence[Case]):
         try:
             layers = self.sources[index].read_layers()
         except InputError as error:
-            self.unreadable[index] = str(error)
+            self.errors.append(str(error))
             return []
         return list({part.name: part for layer in layers for part in layer.segments}.values())
 

@@ -68,3 +68,9 @@ def read_cohort(
         sources.append(FileCase(name, scans[channel], tuple(labels), label_names, rest))
     left_out = (f"Left out, as a scan or its labels are missing: {unpaired}.",) if unpaired else ()
     return Cohort(sources, objects, progress, Review(warnings=left_out))
+
+
+def cohort_files(cohort: Cohort) -> list[Path]:
+    """List the scans and labels that a cohort reads from disk."""
+    cases = [source for source in cohort.sources if isinstance(source, FileCase)]
+    return [path for case in cases for path in (case.scan, *case.labels)]

@@ -1,7 +1,7 @@
 """The reader or writer that a file's ending calls for."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from texshape.errors import InputError
 from texshape.imaging.files import names
 from texshape.imaging.files.itk import header_fields, read_header, read_itk
-from texshape.imaging.files.nifti import nifti_provenance, read_nifti, write_nifti
+from texshape.imaging.files.nifti import nifti_provenance, nifti_size, read_nifti, write_nifti
 from texshape.imaging.files.nrrd import write_nrrd
 from texshape.imaging.files.stored import Stored, reading
 from texshape.imaging.files.streams import PROVENANCE
@@ -20,16 +20,14 @@ _DATA_FILE = re.compile(r"^(?:data ?file:|ElementDataFile\s*=)\s*(.+?)\s*$", re.
 
 def read_file(path: Path) -> Stored:
     """Read a NRRD, NIfTI or MetaImage file."""
-    ending = names.ending(path)
-    if ending in names.NIFTI:
-        return read_nifti(path)
-    if ending in names.VOLUMES:
-        return read_itk(path, "NRRD" if ending in names.NRRD else "MetaImage")
-    if not path.exists():
-        raise InputError(f"Cannot read {path}: No such file or directory.")
-    raise InputError(
-        f"{path} is of no known format. Give NRRD, NIfTI or MetaImage, or DICOM for a scan."
-    )
+    kind = _kind(path)
+    return read_nifti(path) if kind == "NIfTI" else read_itk(path, kind)
+
+
+def read_size(path: Path) -> Sequence[int]:
+    """Return the length of each axis from the header alone."""
+    kind = _kind(path)
+    return nifti_size(path) if kind == "NIfTI" else read_header(path, kind).GetSize()
 
 
 def write_image(
@@ -60,3 +58,15 @@ def data_files(path: Path) -> list[Path]:
     # A list of files follows its field, one a line.
     candidates = [*_DATA_FILE.findall(header), *header.partition("LIST")[2].splitlines()[1:]]
     return [path.parent / name for name in candidates if (path.parent / name).is_file()]
+
+
+def _kind(path: Path) -> str:
+    formats = {"NRRD": names.NRRD, "NIfTI": names.NIFTI, "MetaImage": names.METAIMAGE}
+    for kind, endings in formats.items():
+        if names.ending(path) in endings:
+            return kind
+    if not path.exists():
+        raise InputError(f"Cannot read {path}: No such file or directory.")
+    raise InputError(
+        f"{path} is of no known format. Give NRRD, NIfTI or MetaImage, or DICOM for a scan."
+    )

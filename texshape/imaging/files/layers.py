@@ -61,7 +61,7 @@ def value_counts(voxels: Array) -> dict[int, int]:
 
 def occupied(voxels: Array) -> Window:
     """Return the smallest window that holds every voxel but 0, or one voxel if there is none."""
-    planes = voxels.any(axis=0)
+    planes = np.asarray(voxels.any(axis=0))
     hits = map(np.flatnonzero, (voxels.any(axis=(1, 2)), planes.any(axis=1), planes.any(axis=0)))
     return tuple(slice(hit[0], hit[-1] + 1) if hit.size else slice(0, 1) for hit in hits)
 

@@ -62,7 +62,7 @@ def read_nifti(path: Path) -> Stored:
         if header["datatype"] not in _TYPES:
             raise InputError(f"{path} holds complex or unknown values. Save it with real numbers.")
         voxel = np.dtype(_TYPES[header["datatype"]])
-        size = [*header["dim"][1 : header["dim"][0] + 1].tolist(), 1, 1]
+        size = _size(header)
         shape = tuple(size[2::-1])
         check_size(path, size[:3], voxel.itemsize * prod(size[3:]))
         grid = stored_grid(path, shape, _ijk_to_ras(header))
@@ -70,6 +70,12 @@ def read_nifti(path: Path) -> Stored:
         voxels = read_voxels(stream, prod(size) * prod(voxel.shape), voxel.base.newbyteorder(order))
     frames = np.moveaxis(voxels.reshape(-1, *shape, prod(voxel.shape)), -1, 1).reshape(-1, *shape)
     return Stored(_scaled(frames, *header["scaling"].tolist()), grid)
+
+
+def nifti_size(path: Path) -> list[int]:
+    """Return the length of each axis from the header alone."""
+    with reading(path, "NIfTI"), _open(path) as stream:
+        return _size(_read_header(path, stream)[0])
 
 
 def nifti_provenance(path: Path) -> str:
@@ -111,6 +117,10 @@ def _read_header(path: Path, stream: BufferedIOBase) -> tuple[Any, Any]:
             if 1 <= header["dim"][0] <= 7 and 0 <= header["vox_offset"] < 2**31:
                 return header, order
     raise damaged(path, "NIfTI")
+
+
+def _size(header: Any) -> list[int]:
+    return [*header["dim"][1 : header["dim"][0] + 1].tolist(), 1, 1]
 
 
 def _ijk_to_ras(header: Any) -> Array:

@@ -1,14 +1,15 @@
 """Scans in and out."""
 
 import warnings
+from math import prod
 from pathlib import Path
 
 import numpy as np
 
 from texshape.imaging.files import names
 from texshape.imaging.files.choice import Choice
-from texshape.imaging.files.dicom import dicom_files, is_dicom
-from texshape.imaging.files.formats import data_files, read_file, write_image
+from texshape.imaging.files.dicom import dicom_files, is_dicom, read_instance
+from texshape.imaging.files.formats import data_files, read_file, read_size, write_image
 from texshape.imaging.files.series import read_series
 from texshape.imaging.files.stored import is_sheared
 from texshape.imaging.volume import Volume
@@ -24,7 +25,7 @@ _SHEARED = (
 def read_scan(path: Path | str, choice: Choice = _ONLY_ONE) -> tuple[Volume, Review]:
     """Read a volume file, a DICOM folder, or the series that one DICOM file belongs to."""
     path = Path(path)
-    if _is_series(path):
+    if is_series(path):
         volume, review = read_series(path, choice)
     else:
         stored, review = read_file(path), Review()
@@ -49,9 +50,18 @@ def write_volume(volume: Volume, path: Path | str) -> None:
 
 def scan_files(path: Path) -> list[Path]:
     """List every file that `read_scan` may read."""
-    if _is_series(path):
+    if is_series(path):
         return dicom_files(path if path.is_dir() else path.parent)
     return [path, *data_files(path)]
+
+
+def scan_voxels(path: Path) -> int:
+    """Estimate a scan's voxels from one header."""
+    if not is_series(path):
+        return prod(read_size(path))
+    files = scan_files(path)
+    first = next(filter(None, map(read_instance, files)), None)
+    return prod(first.size) * len(files) if first else 0
 
 
 def warn_of(review: Review) -> None:
@@ -60,5 +70,6 @@ def warn_of(review: Review) -> None:
         warnings.warn(finding, stacklevel=3)
 
 
-def _is_series(path: Path) -> bool:
+def is_series(path: Path) -> bool:
+    """Tell whether a path is read as DICOM."""
     return path.is_dir() or (names.ending(path) not in names.VOLUMES and is_dicom(path))

@@ -17,9 +17,11 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if risky else cell
 
 
-def write_csv(path: Path | str, rows: Sequence[Mapping[str, object]]) -> None:
-    """Write rows under the union of their columns. What is missing or NaN is left empty."""
-    columns = list(dict.fromkeys(column for row in rows for column in row))
+def write_csv(
+    path: Path | str, rows: Sequence[Mapping[str, object]], columns: Sequence[str] = ()
+) -> None:
+    """Write rows under `columns`, or else all of theirs. What is missing or NaN is left empty."""
+    columns = columns or list(dict.fromkeys(column for row in rows for column in row))
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(as_text, columns))

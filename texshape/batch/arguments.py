@@ -1,0 +1,190 @@
+"""The commands and their options."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+from typing import Any
+
+from texshape import __version__
+from texshape.cartilage.settings import Side
+from texshape.imaging.files.names import WRITABLE
+from texshape.settings import Method
+from texshape.texture.settings import Refinement
+
+_SEGMENTATION = "a .seg.nrrd, or a label map as .nrrd, .nii or .nii.gz"
+
+
+def build_parser() -> ArgumentParser:
+    """Describe the whole command line."""
+    parser = ArgumentParser(
+        prog="texshape",
+        description="Segment scans by texture, or with a shape model trained on your own cases.",
+        epilog="Exit status: 0 done, 1 a case failed, 2 the input or the call is wrong.",
+    )
+    parser.add_argument("--version", action="version", version=f"texshape {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for describe in (_demo, _texture, _cartilage, _knee, _train, _segment, _evaluate, _compare):
+        summary = describe.__doc__
+        command = commands.add_parser(describe.__name__[1:], help=summary, description=summary)
+        describe(command)
+        add = command.add_argument_group("output on the terminal").add_argument
+        add("--json", action="store_true", help="print one JSON object for each case")
+        add("-q", "--quiet", action="store_true", help="print no progress")
+        add("--traceback", action="store_true", help="show where an error arose")
+    return parser
+
+
+def _demo(command: ArgumentParser) -> None:
+    """Generate phantoms, run both methods on them and score the results."""
+    command.add_argument("output", type=Path, metavar="OUT_DIR")
+
+
+def _texture(command: ArgumentParser) -> None:
+    """Segment scans by texture (M-VTS)."""
+    _scans(command)
+    teach = command.add_mutually_exclusive_group(required=True).add_argument
+    _path(teach, "--training", "PATH", "a folder of ROI files, or painted labels (0 = unlabelled)")
+    teach("--classes", type=int, metavar="N", help="find N classes, unsupervised")
+    _path(teach, "--classifier", "FILE", "apply a saved classifier")
+    add = command.add_argument
+    _path(add, "--channel", "IMAGE", "a further channel of the scan", action="append", default=[])
+    _path(add, "--roi", "ROI.mrk.json", "segment inside this box only")
+    _path(add, "--save-classifier", "FILE", "save the classifier for other scans")
+    _path(add, "--bhattacharyya", "FILE.csv", "save how well each band parts each pair of classes")
+    add("--no-filter", action="store_true", help="classify the channels as they are")
+    add("--order", type=int, metavar="N", help="orders of the pyramid (default: derived)")
+    add("--bands", type=_band, nargs="+", default=[], metavar="S22", help="use just these bands")
+    add("--level", type=int, metavar="N", help="tree level to classify; 1 is single resolution")
+    _choice(add, "--refinement", Refinement, "how boundaries are refined (default: the method's)")
+    _method(command)
+
+
+def _cartilage(command: ArgumentParser) -> None:
+    """Extract and measure knee cartilage, given the bones."""
+    add = command.add_argument
+    add("image", type=Path, metavar="IMAGE", help="a volume file or a DICOM series folder")
+    _output(command, "OUT", _SEGMENTATION)
+    _path(add, "--bone", "SEGMENTATION", "holds the bones", required=True)
+    _names(add, "--bone-segments", "names or label values (default: those named as bones)")
+    add("--threshold", type=float, metavar="GREY", help="darkest cartilage (default: automatic)")
+    _path(add, "--table", "FILE.csv", "save the measurements")
+    _plates(command)
+    _method(command)
+    _reading(command)
+
+
+def _knee(command: ArgumentParser) -> None:
+    """Go from scans to bones, cartilage and a table, with a saved classifier."""
+    _scans(command)
+    add = command.add_argument
+    _path(add, "--classifier", "FILE", "from texture --save-classifier", required=True)
+    _names(add, "--bone-segments", "the classes that are bone (default: those named as bones)")
+    _plates(command)
+
+
+def _train(command: ArgumentParser) -> None:
+    """Build a shape model from labelled scans."""
+    _cohort(command)
+    _output(command, "MODEL", "the model file")
+    about = "save compactness, generalisation and specificity by number of modes"
+    _path(command.add_argument, "--quality", "FILE.csv", about)
+
+
+def _segment(command: ArgumentParser) -> None:
+    """Recognise and delineate a model's objects in scans."""
+    _scans(command)
+    add = command.add_argument
+    _path(add, "--model", "MODEL", "from train", required=True)
+    add("--shapes", action="store_true", help="also save fitted meshes and shape coefficients")
+    for where in ("inside", "outside"):
+        about = f"correct one scan: these points are {where} the object"
+        names = ("OBJECT", "POINTS.mrk.json")
+        add(f"--{where}", nargs=2, action="append", default=[], metavar=names, help=about)
+
+
+def _evaluate(command: ArgumentParser) -> None:
+    """Cross-validate a shape model on labelled scans."""
+    _cohort(command)
+    _output(command, "OUT_DIR", "gets the segmentations, results.csv and report.html")
+    command.add_argument("--folds", type=int, metavar="N", help="default: leave one out")
+    _workers(command)
+
+
+def _compare(command: ArgumentParser) -> None:
+    """Score a segmentation against a reference."""
+    command.add_argument("result", type=Path, metavar="RESULT")
+    command.add_argument("reference", type=Path, metavar="REFERENCE")
+    _path(command.add_argument, "--table", "FILE.csv", "save the scores")
+
+
+def _scans(command: ArgumentParser) -> None:
+    about = "volume files, DICOM series folders, or folders of them"
+    command.add_argument("images", type=Path, nargs="+", metavar="IMAGE", help=about)
+    _output(command, "OUT", f"a folder; for one scan also {_SEGMENTATION}")
+    formats = [ending[1:] for ending in WRITABLE]
+    command.add_argument("--format", choices=formats, default=formats[0], help="in a folder")
+    _reading(command)
+    _workers(command)
+
+
+def _cohort(command: ArgumentParser) -> None:
+    command.add_argument("cohort", type=Path, metavar="COHORT", help="a folder of labelled scans")
+    _names(command.add_argument, "--objects", "use only these objects")
+    _method(command)
+    _reading(command)
+
+
+def _plates(command: ArgumentParser) -> None:
+    add = command.add_argument
+    _path(add, "--roi", "ROI.mrk.json", "the joint (default: proposed from the bones)")
+    _choice(add, "--side", Side, "which knee; adds the medial and lateral parts")
+    add("--thickness", action="store_true", help="also save thickness maps on the bone surfaces")
+
+
+def _reading(command: ArgumentParser) -> None:
+    add = command.add_argument_group("sources that hold several volumes").add_argument
+    add("--series", help="DICOM series by number, UID or part of its description")
+    add("--frame", type=int, metavar="N", help="time point, echo, component or channel, from 0")
+
+
+def _workers(command: ArgumentParser) -> None:
+    add = command.add_argument_group("several cases at once").add_argument
+    add(
+        "-j",
+        "--jobs",
+        type=_count,
+        metavar="N",
+        help="at most N (default: as cores and memory allow)",
+    )
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
+
+
+def _output(command: ArgumentParser, metavar: str, about: str) -> None:
+    command.add_argument("-o", "--output", type=Path, required=True, metavar=metavar, help=about)
+
+
+def _method(command: ArgumentParser) -> None:
+    about = "paper runs the algorithm as published"
+    _choice(command.add_argument, "--method", Method, about, default=Method.DEFAULT.value)
+
+
+def _path(add: Any, option: str, metavar: str, about: str, **more: Any) -> None:
+    add(option, type=Path, metavar=metavar, help=about, **more)
+
+
+def _names(add: Any, option: str, about: str) -> None:
+    add(option, nargs="+", action="extend", default=[], metavar="NAME", help=about)
+
+
+def _choice(add: Any, option: str, kind: Any, about: str, default: str | None = None) -> None:
+    add(option, type=str.lower, choices=[item.value for item in kind], default=default, help=about)
+
+
+def _band(text: str) -> int:
+    """Read a band as the paper writes it, S22, or as its bare number."""
+    return _count(text.upper().removeprefix("S"))
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)

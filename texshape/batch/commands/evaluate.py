@@ -1,0 +1,138 @@
+"""`texshape evaluate`."""
+
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+from texshape.anatomy.settings import TrainingSettings
+from texshape.batch.cohort.cases import Cohort
+from texshape.batch.cohort.folder import cohort_files
+from texshape.batch.commands.compare import score_rows
+from texshape.batch.commands.scans import finish, tell
+from texshape.batch.commands.segment import SegmentJob, object_rows
+from texshape.batch.commands.train import open_cohort
+from texshape.batch.console import Console, Row
+from texshape.batch.executors import largest_scan, open_executor, worker_count
+from texshape.batch.guards import check_outputs, files_of
+from texshape.batch.provenance import content_hash, provenance
+from texshape.batch.records import Record, ResultFolder
+from texshape.batch.report.summary import score_summary
+from texshape.batch.runner import completed
+from texshape.batch.status import explain
+from texshape.errors import InputError, MissingPackageError
+from texshape.evaluation.cross_validation import CaseScore, fold_members, run_fold
+from texshape.imaging.files.labels import write_labels
+from texshape.imaging.files.names import SEGMENTATION
+from texshape.progress import Progress, silent, span
+from texshape.settings import Method
+
+# What training holds besides the scan that it is reading.
+_TRAINING_BYTES = 1_000_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """A cross-validation whose folds can run anywhere, and are not repeated once finished."""
+
+    cohort: Cohort
+    settings: TrainingSettings
+    folder: ResultFolder
+    made_by: str
+
+    def output(self, index: int) -> Path:
+        """Return where a case's segmentation goes."""
+        return self.folder.path / (self.cohort.names[index] + SEGMENTATION)
+
+    def fold(self, tested: Sequence[int], progress: Progress = silent) -> list[Record]:
+        """Train without the `tested` cases, then segment and score them."""
+        names = self.cohort.names
+        earlier = [self.folder.finished(names[i], self.output(i), self.made_by) for i in tested]
+        records = list(filter(None, earlier))
+        if len(records) < len(tested):
+            scores = run_fold(self.cohort, tested, self.settings, progress)
+            done = {record.name for record in records}
+            records += [self._save(score) for score in scores if score.name not in done]
+        return records
+
+    def failed(self, tested: Sequence[int], error: BaseException) -> list[Record]:
+        """Record that a fold gave no result."""
+        return [Record(self.cohort.names[i], self._source(i), error=explain(error)) for i in tested]
+
+    def _save(self, score: CaseScore) -> Record:
+        case, found = self.cohort.read(score.index)
+        output, result = self.output(score.index), score.result
+        write_labels(result.labels, output, self.made_by)
+        record = Record(
+            score.name,
+            self._source(score.index),
+            self.made_by,
+            [output.name],
+            _score_rows(score),
+            found + result.review,
+            score.seconds,
+        )
+        return self.folder.save(record, case.volume, result.labels, case.labels)
+
+    def _source(self, index: int) -> str:
+        return str(getattr(self.cohort.sources[index], "scan", ""))
+
+
+def run(arguments: Namespace, console: Console) -> int:
+    """Run the command."""
+    cohort, settings = open_cohort(arguments, console), TrainingSettings(Method(arguments.method))
+    folds, inputs = fold_members(len(cohort), arguments.folds), cohort_files(cohort)
+    folder = ResultFolder(arguments.output.absolute())
+    folder.earlier_records("evaluate")
+    made_by = provenance(
+        "evaluate",
+        settings=asdict(settings),
+        objects=[[segment.value, segment.name] for segment in cohort.segments],
+        folds=len(folds),
+        series=arguments.series,
+        frame=arguments.frame,
+        cohort_sha256=content_hash(file for path in inputs for file in files_of(path)),
+    )
+    evaluation = Evaluation(cohort, settings, folder, made_by)
+    check_outputs([*map(evaluation.output, range(len(cohort))), folder.table, folder.page], inputs)
+    console.review(cohort.review)
+    records = []
+    for fold in _run_folds(evaluation, folds, arguments, console):
+        for record in fold:
+            tell(record, folder.path, console)
+        records += fold
+    console.table(score_summary(records))
+    return finish(folder, records, f"texshape evaluate, {len(folds)} folds", console)
+
+
+def _run_folds(
+    evaluation: Evaluation, folds: list[list[int]], arguments: Namespace, console: Console
+) -> Iterator[list[Record]]:
+    voxels = largest_scan(cohort_files(evaluation.cohort))
+    memory = _TRAINING_BYTES + SegmentJob.bytes_per_voxel * voxels
+    workers = worker_count(arguments.jobs, len(folds), memory)
+    evaluation.folder.prepare()
+    if workers == 1 and not arguments.scheduler:
+        for number, tested in enumerate(folds):
+            part = span(console.progress, number / len(folds), (number + 1) / len(folds))
+            yield evaluation.fold(tested, part)
+        return
+    console.progress(0.0, f"{len(folds)} folds, {arguments.scheduler or f'{workers} at a time'}")
+    tasks = [partial(evaluation.fold, tested) for tested in folds]
+    with open_executor(workers, arguments.scheduler) as executor:
+        for ended, (number, outcome) in enumerate(completed(executor, tasks), 1):
+            # Every fold reads every case, so bad input would fail them all.
+            if isinstance(outcome, InputError | MissingPackageError):
+                raise outcome
+            yield (
+                outcome if isinstance(outcome, list) else evaluation.failed(folds[number], outcome)
+            )
+            console.progress(ended / len(folds), f"{ended}/{len(folds)} folds")
+
+
+def _score_rows(score: CaseScore) -> list[Row]:
+    """Join each object's scores, its own measurements, and the error of the case's pose."""
+    measured = {row["object"]: row for row in object_rows(score.result)}
+    pose = {f"pose_{key}": float(value) for key, value in asdict(score.pose_error).items()}
+    return [row | dict(measured.get(row["object"], {})) | pose for row in score_rows(score.objects)]

@@ -1,0 +1,145 @@
+"""What the commands that take scans share: one scan to a file, or any number to a folder."""
+
+import time
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from texshape.batch.cohort.cases import listing
+from texshape.batch.console import Console
+from texshape.batch.discovery import find_scans
+from texshape.batch.executors import largest_scan, open_executor, worker_count
+from texshape.batch.guards import check_outputs
+from texshape.batch.job import Job, process, provenance_of
+from texshape.batch.records import Record, ResultFolder
+from texshape.batch.report.page import write_report
+from texshape.batch.report.summary import tally
+from texshape.batch.runner import Batch
+from texshape.batch.status import DONE, FAILED
+from texshape.errors import InputError
+from texshape.imaging.files import names
+from texshape.imaging.files.choice import Choice
+from texshape.imaging.files.dicom import dicom_files
+
+# Endings that show that a file was meant, though none that can be written.
+_NO_FOLDER = (
+    ".gz",
+    ".png",
+    ".jpg",
+    ".tif",
+    ".tiff",
+    ".dcm",
+    ".csv",
+    ".img",
+    ".hdr",
+    ".npy",
+    ".mrb",
+)
+
+
+def choice_of(arguments: Namespace) -> Choice:
+    """Return the user's choice of series and frame."""
+    return Choice(arguments.series, arguments.frame)
+
+
+def run_on_scans(
+    job: Job,
+    arguments: Namespace,
+    console: Console,
+    inputs: Sequence[Path | None],
+    extras: Sequence[Path | None] = (),
+    one_scan_only: Sequence[str] = (),
+) -> int:
+    """Run `job`, which also reads `inputs` and writes `extras`, on the scans in the arguments.
+
+    `one_scan_only` names the arguments that make no sense for several scans.
+    """
+    output, first = arguments.output, arguments.images[0]
+    to_file = not output.is_dir() and bool(
+        names.ending(output) or output.suffix.lower() in _NO_FOLDER
+    )
+    if to_file and len(arguments.images) == 1 and (not first.is_dir() or dicom_files(first)):
+        return run_to_file(job, first, arguments, console, inputs, extras)
+    found = find_scans(arguments.images, arguments.series, output)
+    if found.skipped:
+        passed = listing([str(path) for path in found.skipped])
+        console.tell(f"Passed over, as labels or as holding no wanted scan: {passed}")
+    if len(found.scans) > 1:
+        for name in filter(vars(arguments).get, one_scan_only):
+            option = name.replace("_", "-")
+            raise InputError(f"--{option} is for one scan, but {len(found.scans)} were given.")
+        if to_file:
+            raise InputError(f"{len(found.scans)} scans were given, so {output} must be a folder.")
+    if to_file:
+        return run_to_file(job, next(iter(found.scans)), arguments, console, inputs, extras)
+    batch = Batch(job, found.scans, output, choice_of(arguments), f".{arguments.format}")
+    reports = batch.folder.table, batch.folder.page
+    check_outputs([*batch.outputs.values(), *reports, *extras], [*inputs, *found.scans])
+    records = _run_batch(job, batch, arguments, console)
+    return finish(batch.folder, batch.with_earlier(records), f"texshape {job.command}", console)
+
+
+def run_to_file(
+    job: Job,
+    scan: Path,
+    arguments: Namespace,
+    console: Console,
+    inputs: Sequence[Path | None],
+    extras: Sequence[Path | None],
+) -> int:
+    """Run `job` on one scan in this process."""
+    start, output, choice = time.perf_counter(), arguments.output, choice_of(arguments)
+    check_outputs([output, *extras], [scan, *inputs])
+    names.check_ending(output, names.WRITABLE)
+    made_by = provenance_of(job, scan, choice)
+    _, product = process(job, scan, choice, output, made_by, console.progress)
+    record = product.record(names.stem(scan), scan, output, made_by, time.perf_counter() - start)
+    tell(record, output.parent, console)
+    console.table(product.rows)
+    return DONE
+
+
+def tell(record: Record, folder: Path, console: Console) -> None:
+    """Report a case as soon as it ends."""
+    if record.error:
+        console.fail(record.error, record.name, source=record.source)
+        return
+    console.result(
+        record.name,
+        record.review,
+        record.seconds,
+        resumed=record.resumed,
+        source=record.source,
+        output=str(folder / record.files[0]),
+        objects=record.rows,
+        provenance=record.made_by,
+    )
+
+
+def finish(folder: ResultFolder, records: Sequence[Record], title: str, console: Console) -> int:
+    """Write the report, and return the exit status."""
+    write_report(folder, records, title)
+    resumed = sum(record.resumed for record in records)
+    kept = f"; {resumed} were up to date" if resumed else ""
+    console.tell(f"{tally(records)}{kept}. See {folder.page}")
+    return FAILED if any(record.error for record in records) else DONE
+
+
+def _run_batch(job: Job, batch: Batch, arguments: Namespace, console: Console) -> list[Record]:
+    scans, records = list(batch.names), []
+    if len(scans) == 1 and not arguments.scheduler and not arguments.images[0].is_dir():
+        # With no other case to protect, a failure is the command's own.
+        records.append(batch.task(scans[0])(console.progress))
+        batch.folder.prepare()
+        tell(records[0], batch.folder.path, console)
+        return records
+    workers = worker_count(arguments.jobs, len(scans), job.bytes_per_voxel * largest_scan(scans))
+    console.progress(0.0, f"{len(scans)} scans, {arguments.scheduler or f'{workers} at a time'}")
+    with open_executor(workers, arguments.scheduler) as executor:
+        for record in batch.run(executor):
+            records.append(record)
+            tell(record, batch.folder.path, console)
+            console.progress(
+                len(records) / len(scans), f"{len(records)}/{len(scans)} {record.name}"
+            )
+    return records

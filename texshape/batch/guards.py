@@ -1,0 +1,54 @@
+"""Checks on where results go, made before any work is done."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from texshape.errors import InputError
+from texshape.imaging.files import names
+from texshape.imaging.files.dicom import dicom_files
+from texshape.imaging.files.scans import scan_files
+
+
+def check_outputs(outputs: Sequence[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse to write over an input, twice to one file, or where nothing can be written."""
+    read = {_identity(file) for path in filter(None, inputs) for file in files_of(path)}
+    written = set()
+    for path in filter(None, outputs):
+        if _identity(path) in read and path.exists():
+            raise InputError(f"{path} is one of the inputs. Choose another name for the output.")
+        if _identity(path) in written:
+            raise InputError(f"{path} is named for two outputs. Give each its own name.")
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give the name of a file to write.")
+        written.add(_identity(path))
+    for folder in {path.parent for path in filter(None, outputs)}:
+        _check_writable(folder)
+
+
+def files_of(path: Path) -> list[Path]:
+    """List the files that make up an input: a scan, a model, or a folder of ROIs or masks."""
+    with suppress(InputError):
+        if path.is_dir():
+            boxes = [file for file in names.entries(path) if names.ending(file) == names.MARKUPS]
+            return boxes or dicom_files(path) or names.volume_files(path)
+        return scan_files(path)
+    return [path]
+
+
+def _identity(path: Path) -> object:
+    """Return what is equal for two names of one file, through links and in any capitals."""
+    try:
+        status = path.stat()
+    except OSError:
+        return path.resolve()
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
+
+
+def _check_writable(folder: Path) -> None:
+    try:
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f"Cannot write in {folder}: {error.strerror}.") from error

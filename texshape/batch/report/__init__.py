@@ -1,0 +1,1 @@
+"""The table, pictures and page that say which results to trust."""

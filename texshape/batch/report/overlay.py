@@ -1,0 +1,128 @@
+"""Pictures of a result: axial, coronal and sagittal slices, as radiologists orient them."""
+
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from texshape.imaging.atomic import atomic_path
+from texshape.imaging.files.layers import occupied, renumbered
+from texshape.imaging.grid import Array, Window
+from texshape.imaging.orientation import canonical
+from texshape.imaging.volume import Labels, Volume
+
+_SIDE = 320
+_GAP = 4
+_TINT = 0.2
+# The eye needs no more greys, and a report of hundreds of cases is half the size.
+_GREY_STEP = 4
+# Slices are chosen on about this many samples along each axis.
+_SAMPLES = 128
+
+
+def write_overlay(
+    path: Path, volume: Volume, labels: Labels, reference: Labels | None = None
+) -> None:
+    """Save a PNG with the result in colour, and any reference as a white outline."""
+    with atomic_path(path) as partial:
+        partial.write_bytes(_png(overlay(volume, labels, reference)))
+
+
+def overlay(volume: Volume, labels: Labels, reference: Labels | None = None) -> Array:
+    """Return the three planes side by side as RGB; for a single slice, that alone."""
+    scan, result = canonical(volume), canonical(labels)
+    maps = [result.voxels, *([canonical(reference).voxels] if reference else [])]
+    steps = tuple(slice(None, None, -(-size // _SAMPLES)) for size in scan.grid.shape)
+    coarse = [np.ascontiguousarray(voxels[steps]) for voxels in maps]
+    window = _surroundings(np.any(coarse, axis=0), steps, scan.grid.shape)
+    thin = [axis for axis in range(3) if scan.grid.shape[axis] == 1]
+    panels = []
+    for axis in thin[:1] or range(3):
+        index = _fullest_slice(coarse, axis) * steps[axis].step
+        cut: tuple[slice | int, ...] = (*window[:axis], index, *window[axis + 1 :])
+        # Superior is up, in the planes that show it.
+        planes = [voxels[cut][:: -1 if axis else 1] for voxels in (scan.voxels, *maps)]
+        panel = _panel(planes, np.delete(scan.grid.spacing, axis), result)
+        spare = _SIDE - len(panel)
+        panels.append(np.pad(panel, ((spare // 2, spare - spare // 2), (0, _GAP), (0, 0))))
+    return np.concatenate(panels, axis=1)[:, :-_GAP]
+
+
+def _surroundings(mask: Array, steps: Window, shape: tuple[int, ...]) -> Window:
+    """Return the labels' box, widened by half its size each way, or with none the whole scan."""
+    if not mask.any():
+        return (slice(None),) * 3
+    window = []
+    for part, step, size in zip(occupied(mask), steps, shape, strict=True):
+        start, stop = part.start * step.step, part.stop * step.step
+        margin = max((stop - start) // 2, size // 8)
+        window.append(slice(max(0, start - margin), stop + margin))
+    return tuple(window)
+
+
+def _fullest_slice(maps: list[Array], axis: int) -> int:
+    """Choose the slice that shows the most objects, each as near its largest as can be."""
+    length = maps[0].shape[axis]
+    # With nothing to show, the middle wins.
+    score = -1e-6 * np.abs(np.arange(length) - length / 2)
+    for voxels in maps:
+        where = np.nonzero(voxels)
+        values, objects = np.unique(voxels[where], return_inverse=True)
+        areas = np.bincount(objects * length + where[axis], minlength=len(values) * length)
+        areas = areas.reshape(-1, length)
+        score += np.sqrt(areas / areas.max(axis=1, keepdims=True)).sum(axis=0)
+    return int(score.argmax())
+
+
+def _panel(planes: list[Array], spacing: Array, labels: Labels) -> Array:
+    """Draw a grey slice, the result and perhaps a reference, with square pixels."""
+    shape = np.array(planes[0].shape)
+    pixels = np.maximum(np.rint(_SIDE * shape * spacing / (shape * spacing).max()), 1).astype(int)
+    places = [(np.arange(new) + 0.5) * old / new for old, new in zip(shape, pixels, strict=True)]
+    nearest = np.ix_(*(place.astype(int) for place in places))
+    picture = np.repeat(_grey(planes[0], places)[..., None], 3, axis=2)
+    order = {segment.value: index for index, segment in enumerate(labels.segments, 1)}
+    objects = renumbered(planes[1][nearest], order, np.dtype(int))
+    colours = 255 * np.array([(0, 0, 0), *(segment.colour for segment in labels.segments)])[objects]
+    share = np.where(_outline(objects), 1.0, _TINT * (objects > 0))[..., None]
+    picture += share * (colours - picture)
+    for reference in planes[2:]:
+        # Dashes let the result's own outline show where the two agree.
+        dashes = np.indices(pixels).sum(axis=0) % 4 < 2
+        picture[_outline(reference[nearest]) & dashes] = 255
+    return np.clip(picture, 0, 255).astype(np.uint8)
+
+
+def _grey(plane: Array, places: list[Array]) -> Array:
+    """Window a slice and interpolate it. Its lowest value, often padding, sets no window."""
+    values = plane[np.isfinite(plane)].astype(float)
+    values = values[values > values.min()] if values.size else values
+    low, high = np.percentile(values, (1, 99.5)) if values.size else (0, 0)
+    grey = np.clip(np.nan_to_num(plane.astype(float), nan=low), low, high) - low
+    grey *= 255 / ((high - low) or 1)
+    for place in places:
+        position = np.clip(place - 0.5, 0, len(grey) - 1)
+        below, share = position.astype(int), (position % 1)[:, None]
+        grey = ((1 - share) * grey[below] + share * grey[np.minimum(below + 1, len(grey) - 1)]).T
+    return grey // _GREY_STEP * _GREY_STEP
+
+
+def _outline(objects: Array) -> Array:
+    around = np.pad(objects, 1, mode="edge")
+    neighbours = (around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:])
+    return (objects != 0) & (np.array(neighbours) != objects).any(axis=0)
+
+
+def _png(picture: Array) -> bytes:
+    """Encode 8-bit RGB, with no row filter."""
+    height, width, _ = picture.shape
+    chunks = (
+        b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0),
+        b"IDAT" + zlib.compress(np.pad(picture.reshape(height, -1), ((0, 0), (1, 0))).tobytes(), 4),
+        b"IEND",
+    )
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in chunks
+    )

@@ -1,0 +1,87 @@
+"""The order of a report's cases, its table and its figures over all cases."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean, median
+
+from texshape.batch.console import Row
+from texshape.batch.records import Record
+
+FAILED, NEEDS_REVIEW, DONE = VERDICTS = ("failed", "needs review", "done")
+
+
+def verdict(record: Record) -> str:
+    """Say in a word or two how far a case can be trusted."""
+    return FAILED if record.error else NEEDS_REVIEW if record.review.needs_review else DONE
+
+
+def by_urgency(records: Sequence[Record]) -> list[Record]:
+    """Put failures first, then cases to review. Among scored cases the worst comes first."""
+
+    def urgency(record: Record) -> tuple[int, float, str]:
+        worst = min(_numbers(record.rows, "dice"), default=0.0)
+        return VERDICTS.index(verdict(record)), worst, record.name
+
+    return sorted(records, key=urgency)
+
+
+def tally(records: Sequence[Record]) -> str:
+    """Count the cases by verdict."""
+    verdicts = [verdict(record) for record in records]
+    return (
+        f"{len(records) - verdicts.count(FAILED)} of {len(records)} done, "
+        f"{verdicts.count(NEEDS_REVIEW)} to review, {verdicts.count(FAILED)} failed"
+    )
+
+
+def table_rows(records: Sequence[Record]) -> list[Row]:
+    """Return a row for each object of each case; a case with none still has a row."""
+    measures = dict.fromkeys(key for record in records for row in record.rows for key in row)
+    return [
+        {
+            "case": record.name,
+            "status": FAILED if record.error else DONE,
+            "needs_review": verdict(record) != DONE,
+            **measures,
+            **row,
+            "reasons": " ".join(record.review.reasons),
+            "warnings": " ".join(record.review.warnings),
+            "error": record.error,
+            "seconds": record.seconds,
+            "source": record.source,
+            "output": record.files[0] if record.files else "",
+            "version": record.made_by.get("texshape"),
+            "model_sha256": record.made_by.get("model_sha256"),
+        }
+        for record in sorted(records, key=lambda record: record.name)
+        for row in record.rows or [{}]
+    ]
+
+
+def score_summary(records: Sequence[Record]) -> list[Row]:
+    """Summarise scored cases for each object and over all. Unscored cases give no rows."""
+    scored = [row for record in records for row in record.rows if "dice" in row]
+    groups: dict[str, list[Row]] = defaultdict(list)
+    for row in scored:
+        groups[row["object"]].append(row)
+    return [_scores(*group) for group in (*groups.items(), ("all objects", scored)) if scored]
+
+
+def _scores(name: str, rows: Sequence[Row]) -> Row:
+    dice = list(_numbers(rows, "dice"))
+    means = {key: list(_numbers(rows, key)) for key in ("mean_distance_mm", "hd95_mm")}
+    return {
+        "object": name,
+        "scored": len(dice),
+        "mean_dice": fmean(dice),
+        "median_dice": median(dice),
+        "worst_dice": min(dice),
+        # An object that was not found has no distances; the count keeps that in view.
+        "not_found": len(dice) - len(means["hd95_mm"]),
+        **{key: fmean(values) if values else None for key, values in means.items()},
+    }
+
+
+def _numbers(rows: Sequence[Row], key: str) -> Iterator[float]:
+    return (row[key] for row in rows if row.get(key) is not None and math.isfinite(row[key]))
