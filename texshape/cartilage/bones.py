@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from texshape.cartilage.identify import identify
+from texshape.cartilage.identify import OTHER_KNEE_MM, RIGHT, identify
 from texshape.cartilage.names import Bone, is_fibula
-from texshape.cartilage.pieces import Piece, coarse_bones, occupied_window, solid_pieces
+from texshape.cartilage.pieces import Piece, coarse_bones, solid_pieces, window_round
 from texshape.errors import InputError
 from texshape.imaging.box import Box
 from texshape.imaging.grid import Array, Window
@@ -86,7 +86,13 @@ def _pieces(coarse: Labels, roi: Box | None, peel_mm: float) -> list[Piece]:
         return pieces
     # A bone that ends just outside the ROI may still have its cartilage inside.
     reach = replace(roi, size=roi.size + 2 * (peel_mm + _REGROWTH_MM))
-    return [piece for piece in pieces if reach.contains(piece.points).any()]
+    half_width = max(np.ptp(roi.corners[:, RIGHT]) / 2, OTHER_KNEE_MM)
+    return [
+        piece
+        for piece in pieces
+        if abs(piece.centre[RIGHT] - roi.centre[RIGHT]) < half_width
+        and reach.contains(piece.points).any()
+    ]
 
 
 def _territory(
@@ -101,7 +107,7 @@ def _territory(
         cores[tuple(piece.indices.T)] = named or set_aside
     for bone, piece in found.items():
         cores[tuple(piece.indices.T)] = bone
-    window = occupied_window(cores % set_aside > 0, np.ceil(reach / grid.spacing).astype(int))
+    window = window_round(cores % set_aside > 0, grid, reach)
     distance, nearest = ndimage.distance_transform_edt(
         cores[window] == 0, grid.spacing, return_indices=True
     )
@@ -111,7 +117,7 @@ def _territory(
 
 
 def _review(found: dict[Bone, Piece], peel_mm: float) -> Review:
-    reasons, warnings = [], []
+    reasons = []
     guessed = not all(piece.bone for piece in found.values())
     if guessed and not {Bone.FEMUR, Bone.TIBIA} <= set(found):
         reasons.append(
@@ -124,7 +130,9 @@ def _review(found: dict[Bone, Piece], peel_mm: float) -> Review:
             "Femur and tibia are joined in the bone segment, and cartilage is lost where they "
             "are. Correct the bone at the joint."
         )
-    for bone in Bone:
-        if bone not in found:
-            warnings.append(f"No {bone.segment.name} was found, so there is no {bone.plate.name}.")
+    warnings = [
+        f"No {bone.segment.name} was found, so there is no {bone.plate.name}."
+        for bone in Bone
+        if bone not in found
+    ]
     return Review(tuple(reasons), tuple(warnings))

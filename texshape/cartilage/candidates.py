@@ -6,16 +6,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from texshape.cartilage.articular import articular_margin
 from texshape.cartilage.claims import claim_voxels
 from texshape.cartilage.columns import REACH_MM, Columns, bone_columns
 from texshape.cartilage.joint import Joint
 from texshape.cartilage.layer import find_layer
 from texshape.cartilage.names import Bone
-from texshape.cartilage.onset import cartilage_brightness, find_onset, local_level
+from texshape.cartilage.onset import (
+    Brightness,
+    Onset,
+    cartilage_brightness,
+    find_onset,
+    local_level,
+)
 from texshape.cartilage.profiles import column_profiles
+from texshape.cartilage.trim import overgrown_bones, trimmed
 from texshape.imaging.grid import Array
 from texshape.progress import Progress, span
+from texshape.review import Review
 
 # The darkest twentieth in and round the bones is cortex, meniscus and ligament.
 _FLOOR_PERCENTILE = 5
@@ -36,46 +43,43 @@ class Candidates:
     plates: Array
     scores: Array
     threshold: float
+    review: Review
+
+
+@dataclass(frozen=True, eq=False)
+class _Survey:
+    """What lies on each bone. Profiles and brightness count from the grey value `floor`."""
+
+    columns: dict[Bone, Columns]
+    profiles: dict[Bone, Array]
+    onsets: dict[Bone, Onset]
+    floor: float
+    brightness: Brightness
 
 
 def layer_candidates(joint: Joint, progress: Progress) -> Candidates:
-    """Find the cartilage layer on each bone; where plates meet, the deeper claim wins."""
-    grey = joint.grey.voxels.ravel()
-    columns, profiles, floor = _sample(joint, span(progress, 0, 0.7))
-    margins = {
-        bone: articular_margin(joint.frame, joint.bones, bone, surface)
-        for bone, surface in joint.surfaces.items()
-    }
-    onsets = {bone: find_onset(profiles[bone]) for bone in profiles}
-    brightness = cartilage_brightness(list(onsets.values()), list(margins.values()))
-    plates = np.zeros(grey.size, dtype=np.uint8)
-    past, shortfall = np.zeros((2, grey.size), dtype=np.float32)
-    for done, (bone, surface) in enumerate(joint.surfaces.items()):
-        progress(0.7 + 0.3 * done / len(columns), f"Finding the {bone.plate.name}")
-        level = local_level(onsets[bone], margins[bone], brightness, surface)
-        layer = find_layer(
-            profiles[bone] / level[:, None], brightness.fluid, margins[bone], surface
-        )
-        shares = (grey[columns[bone].voxel] - floor) / level[columns[bone].point]
-        claims = claim_voxels(shares, columns[bone], layer, brightness.fluid, surface, joint.grid)
-        wins = (plates[claims.voxel] == 0) | (claims.past < past[claims.voxel])
-        won = claims.voxel[wins]
-        plates[won], past[won] = bone.plate.value, claims.past[wins]
-        shortfall[won] = (claims.shortfall * level[claims.point])[wins]
-    plates *= joint.inside.ravel()
+    """Find the cartilage layer on each bone, and the threshold that suits it."""
+    survey = _survey(joint, span(progress, 0, 0.6))
+    half_bright = survey.floor + survey.brightness.typical / 2
+    overgrown = overgrown_bones(joint, half_bright)
+    if overgrown:
+        survey = _survey(trimmed(joint, overgrown, half_bright), span(progress, 0.6, 0.7))
+    plates, shortfall = _share_out(joint, survey, span(progress, 0.7, 1))
     chosen = np.flatnonzero(plates)
-    values, lacking = grey[chosen], shortfall[chosen]
-    threshold = _automatic_threshold(values[lacking == 0], floor, brightness.typical)
-    scores = np.full(grey.size, -np.inf, dtype=np.float32)
+    values, lacking = joint.grey.voxels.ravel()[chosen], shortfall[chosen]
+    threshold = _automatic_threshold(values[lacking == 0], survey.floor, survey.brightness.typical)
+    scores = np.full(plates.shape, -np.inf, dtype=np.float32)
     # Voxels too dark for their place come in only as the threshold is lowered by what they lack.
     scores[chosen] = np.where(lacking > 0, np.minimum(values, threshold - lacking), values)
-    return Candidates(plates.reshape(joint.grid.shape), scores.reshape(joint.grid.shape), threshold)
+    warnings = tuple(
+        f"The {bone.segment.name}'s segment reaches into the cartilage, so the two now overlap."
+        for bone in overgrown
+    )
+    shape = joint.grid.shape
+    return Candidates(plates.reshape(shape), scores.reshape(shape), threshold, Review((), warnings))
 
 
-def _sample(
-    joint: Joint, progress: Progress
-) -> tuple[dict[Bone, Columns], dict[Bone, Array], float]:
-    """Return each bone's columns and profiles, and the grey value that the profiles count from."""
+def _survey(joint: Joint, progress: Progress) -> _Survey:
     grey = joint.grey.voxels.ravel()
     columns = {}
     nearest = np.full(grey.size, REACH_MM, dtype=np.float32)
@@ -84,13 +88,34 @@ def _sample(
         column = columns[bone] = bone_columns(joint.owners == bone, joint.free, joint.grid, surface)
         nearest[column.voxel] = np.minimum(nearest[column.voxel], column.height)
     around = ((joint.owners.ravel() > 0) | (nearest < REACH_MM)) & joint.inside.ravel()
-    floor = float(np.percentile(grey[around], _FLOOR_PERCENTILE))
+    floor = float(np.percentile(grey[around], _FLOOR_PERCENTILE)) if around.any() else 0.0
     profiles = {}
     for bone, column in columns.items():
         own = column.height <= _OWN_REACH * nearest[column.voxel]
         values = grey[column.voxel] - floor
         profiles[bone] = column_profiles(values, column, own, joint.surfaces[bone])
-    return columns, profiles, floor
+    onsets = {bone: find_onset(profiles[bone]) for bone in profiles}
+    brightness = cartilage_brightness(list(onsets.values()), list(joint.margins.values()))
+    return _Survey(columns, profiles, onsets, floor, brightness)
+
+
+def _share_out(joint: Joint, survey: _Survey, progress: Progress) -> tuple[Array, Array]:
+    """Return each voxel's plate and shortfall in grey. Where plates meet, the deeper claim wins."""
+    grey, fluid = joint.grey.voxels.ravel(), survey.brightness.fluid
+    plates = np.zeros(grey.size, dtype=np.uint8)
+    past, shortfall = np.zeros((2, grey.size), dtype=np.float32)
+    for done, (bone, surface) in enumerate(joint.surfaces.items()):
+        progress(done / len(joint.surfaces), f"Finding the {bone.plate.name}")
+        columns, margin = survey.columns[bone], joint.margins[bone]
+        level = local_level(survey.onsets[bone], margin, survey.brightness, surface)
+        layer = find_layer(survey.profiles[bone] / level[:, None], fluid, margin, surface)
+        shares = (grey[columns.voxel] - survey.floor) / level[columns.point]
+        claims = claim_voxels(shares, columns, layer, fluid, surface, joint.grid)
+        wins = (plates[claims.voxel] == 0) | (claims.past < past[claims.voxel])
+        won = claims.voxel[wins]
+        plates[won], past[won] = bone.plate.value, claims.past[wins]
+        shortfall[won] = (claims.shortfall * level[claims.point])[wins]
+    return plates * joint.inside.ravel(), shortfall
 
 
 def _automatic_threshold(values: Array, floor: float, typical: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
-from texshape.cartilage.pieces import occupied_window
+from texshape.cartilage.pieces import window_round
 from texshape.cartilage.surface import Surface
 from texshape.imaging.grid import Array, Grid
 
@@ -34,7 +34,7 @@ def bone_columns(mask: Array, free: Array, grid: Grid, surface: Surface) -> Colu
     Heights are from the mask itself, not the smooth surface: on thick slices each slice then
     keeps its own sharp outline, where a ray through several slices would blur it.
     """
-    window = occupied_window(mask, np.ceil(REACH_MM / grid.spacing).astype(int))
+    window = window_round(mask, grid, REACH_MM)
     part = grid.crop(window)
     feet = ndimage.distance_transform_edt(
         ~mask[window], part.spacing, return_distances=False, return_indices=True

@@ -16,7 +16,7 @@ _PARTNER_SHARE = 0.2
 # The joint space, with cartilage, effusion and the peel of both bones, is narrower than this.
 _NEIGHBOUR_MM = 28.0
 # The bones of one knee lie closer than this to one sagittal plane; two knees lie farther apart.
-_OTHER_KNEE_MM = 65.0
+OTHER_KNEE_MM = 65.0
 # Enough points to know a gap to a few millimetres.
 _SAMPLE = 600
 
@@ -42,14 +42,13 @@ def identify(pieces: list[Piece], scan: str) -> dict[Bone, Piece]:
 
 
 def _refuse_two_knees(pieces: list[Piece], scan: str) -> None:
-    largest = pieces[0]
-    twins = [
-        piece
-        for piece in pieces
-        if piece.size > largest.size / 2
-        and abs(piece.centre[RIGHT] - largest.centre[RIGHT]) > _OTHER_KNEE_MM
+    large = [piece for piece in pieces if piece.size > _PARTNER_SHARE * pieces[0].size]
+    femurs = [
+        piece.centre[RIGHT]
+        for piece in large
+        if piece.bone is Bone.FEMUR or any(_rests_on(piece, other) for other in large)
     ]
-    if twins:
+    if femurs and np.ptp(femurs) > OTHER_KNEE_MM:
         raise InputError(
             f"The bones of {scan} look like two knees, side by side. "
             "Give an ROI round one knee, and run once for each."

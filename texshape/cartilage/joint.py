@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from texshape.cartilage.frame import KneeFrame, joint_end, knee_frame
+from texshape.cartilage.articular import articular_margin
 from texshape.cartilage.bones import Bones, find_bones
 from texshape.cartilage.columns import REACH_MM
+from texshape.cartilage.frame import KneeFrame, joint_end, knee_frame
 from texshape.cartilage.identify import SUPERIOR
 from texshape.cartilage.names import Bone, bone_segments
 from texshape.cartilage.surface import Surface, bone_surface
@@ -22,7 +23,9 @@ from texshape.imaging.volume import Labels, Volume
 # Bone this far outside the ROI is kept, for the cartilage that it carries inside.
 _MARGIN_MM = 5.0
 # A proposed ROI holds this much of the tibia, below the femur's lower end.
-_BELOW_FEMUR_MM = 15.0
+_BELOW_FEMUR_MM = 20.0
+# A surface needs voxels on either side of it.
+_FEWEST_SLICES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,7 @@ class Joint:
     """A window of the scan in working order.
 
     `owners` holds `Bone` values. Of the voxels that are numbers, `free` marks those that are not
-    bone, and `inside` those in the ROI.
+    bone, and `inside` those in the ROI. `margins` holds the `articular_margin` of each surface.
     """
 
     grey: Volume
@@ -41,7 +44,9 @@ class Joint:
     owners: Array
     free: Array
     inside: Array
+    missing_share: float
     surfaces: dict[Bone, Surface]
+    margins: dict[Bone, Array]
 
     @property
     def grid(self) -> Grid:
@@ -51,7 +56,7 @@ class Joint:
 
 def locate_bones(volume: Volume, bone: Labels, names: tuple[str, ...], roi: Box | None) -> Bones:
     """Place the chosen segments on the scan, in working order, and split them into bones."""
-    if min(volume.grid.shape) < 3:
+    if min(volume.grid.shape) < _FEWEST_SLICES:
         raise InputError(
             f"{volume.name} has only {min(volume.grid.shape)} slice(s). "
             "Cartilage is measured in 3D; give the whole series."
@@ -84,6 +89,8 @@ def joint_box(bones: Bones) -> Box:
 def cut_joint(scan: Volume, bones: Bones, roi: Box) -> Joint:
     """Cut the ROI out of a `scan` that is stored as the bones are."""
     window = scan.grid.window(roi.corners, _MARGIN_MM)
+    if any(side.stop - side.start < _FEWEST_SLICES for side in window):
+        raise InputError(f"The ROI '{roi.name}' lies outside {scan.name}. Move it onto the joint.")
     part = scan.crop(window)
     grey = np.array(part.voxels, dtype=np.float32, order="C")
     finite = np.isfinite(grey)
@@ -91,11 +98,22 @@ def cut_joint(scan: Volume, bones: Bones, roi: Box) -> Joint:
     owners, any_bone = bones.masks(window)
     free = finite & ~any_bone
     surfaces = {bone: bone_surface(owners == bone, part.grid) for bone in bones.found}
-    surfaces = {bone: surface for bone, surface in surfaces.items() if len(surface.normals)}
-    inside = finite & roi.mask(part.grid)
+    surfaces = {b: s for b, s in surfaces.items() if _near(roi, s.mesh.points)}
+    in_roi = roi.mask(part.grid)
+    inside = finite & in_roi
     if not surfaces or not (inside & free).any():
         raise InputError(
-            f"The ROI '{roi.name}' holds no bone surface in {scan.name}. Move it onto the joint."
+            f"The ROI '{roi.name}' holds no bone surface with grey values in {scan.name}. "
+            "Move it onto the joint."
         )
     volume = Volume(grey, part.grid, scan.name)
-    return Joint(volume, window, roi, bones, knee_frame(bones), owners, free, inside, surfaces)
+    missing = 1 - np.count_nonzero(inside) / np.count_nonzero(in_roi)
+    frame = knee_frame(bones)
+    margins = {bone: articular_margin(frame, bones, bone, surfaces[bone]) for bone in surfaces}
+    return Joint(
+        volume, window, roi, bones, frame, owners, free, inside, missing, surfaces, margins
+    )
+
+
+def _near(roi: Box, points: Array) -> bool:
+    return bool(replace(roi, size=roi.size + 2 * _MARGIN_MM).contains(points).any())

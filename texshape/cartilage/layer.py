@@ -16,7 +16,7 @@ from texshape.imaging.grid import Array
 _INNER_MM, _OUTER_MM, _COVER_MM, _FILL_MM = 1.0, 1.5, 1.6, 4.0
 # Past this thickness an edge must be ever stronger, by this much per square millimetre.
 _USUAL_THICKNESS_MM, _THICKNESS_COST = 2.5, 0.04
-# An edge with this fall counts as much as its neighbours' opinion; more than the second is no surer.
+# An edge with this fall counts as much as its neighbours do; one past the second is no surer.
 _FAINT_EDGE, _CLEAR_EDGE = 0.1, 0.5
 # Synovium, fat and ligament stay under this level; cartilage is surely over it by the spread.
 _DIM_LEVEL, _LEVEL_SPREAD = 0.7, 0.15
@@ -72,7 +72,7 @@ def _edge_scores(profiles: Array, onset: Onset, fluid: float) -> Array:
 
 
 def _filled_in(thickness: Array, strength: Array, likely: Array, surface: Surface) -> Array:
-    """Keep the thickness where its edge shows, and interpolate where plates touch or muscle abuts."""
+    """Keep the thickness where its edge shows, and interpolate where something bright abuts."""
     sure = strength**2
     usual = np.average(thickness, weights=sure * likely + 1e-9)
     around = surface.weighted_mean(thickness, sure * likely, _FILL_MM, usual)

@@ -2,29 +2,34 @@
 
 import numpy as np
 
+from texshape.cartilage.frame import joint_end, middle_and_half
 from texshape.cartilage.identify import RIGHT
+from texshape.cartilage.joint import Joint
+from texshape.cartilage.names import Bone
 from texshape.cartilage.settings import Side
 from texshape.cartilage.table import Measurement
 from texshape.cartilage.thickness import ThicknessMap
-from texshape.imaging.grid import Array, Grid
+from texshape.imaging.grid import Array
 
 
 def plate_measurements(
-    plate: Array, grid: Grid, thickness: ThicknessMap, middle: float, side: Side | None
+    joint: Joint, bone: Bone, plate: Array, thickness: ThicknessMap, side: Side | None
 ) -> list[Measurement]:
-    """Measure a plate's mask and, given the `side`, its parts either side of R = `middle`."""
+    """Measure a plate's mask and, given the `side`, its parts either side of the bone's middle."""
+    grid, points = joint.grid, thickness.mesh.points
     voxels = grid.to_world(np.stack(np.unravel_index(np.flatnonzero(plate), plate.shape), axis=1))
-    points = thickness.mesh.points
     rows = [_row("whole", len(voxels) * grid.voxel_volume, thickness, np.ones(len(points)))]
     if side is None:
         return rows
+    rightwards = (joint.frame.axes if joint.frame else np.eye(3))[:, RIGHT]
     # The lateral side of a right knee is the patient's right.
-    outwards = 1 if side == Side.RIGHT else -1
+    outwards = rightwards if side == Side.RIGHT else -rightwards
+    middle, _ = middle_and_half(joint_end(joint.bones, bone) @ outwards)
     # A voxel that the plane cuts is shared, so the parts do not jump by a slice.
-    width = np.abs(grid.affine[RIGHT, :3]).max()
-    for part, sign in (("medial", -outwards), ("lateral", outwards)):
+    width = np.abs(outwards @ grid.affine[:3, :3]).max()
+    for part, sign in (("medial", -1), ("lateral", 1)):
         voxel_share, point_share = (
-            np.clip(0.5 + sign * (places[:, RIGHT] - middle) / width, 0, 1)
+            np.clip(0.5 + sign * (places @ outwards - middle) / width, 0, 1)
             for places in (voxels, points)
         )
         rows.append(_row(part, voxel_share.sum() * grid.voxel_volume, thickness, point_share))

@@ -7,6 +7,7 @@ from texshape.cartilage.candidates import Candidates
 from texshape.cartilage.joint import Joint
 from texshape.imaging.distance import distance_to
 from texshape.progress import Progress
+from texshape.review import Review
 
 # The paper dilates by 5 voxels. Taken as pixel widths, so that thick slices do not widen the band.
 _DILATION_PIXELS = 5
@@ -29,6 +30,7 @@ def band_candidates(joint: Joint, progress: Progress) -> Candidates:
         np.minimum(nearest, distance, out=nearest)
     plates *= joint.inside
     grey = joint.grey.voxels
+    band = grey[plates > 0] if plates.any() else grey[joint.inside]
     otsu = sitk.OtsuThresholdImageFilter()
-    otsu.Execute(sitk.GetImageFromArray(grey[plates > 0].reshape(1, -1)))
-    return Candidates(plates, np.where(plates > 0, grey, -np.inf), otsu.GetThreshold())
+    otsu.Execute(sitk.GetImageFromArray(band.reshape(1, -1)))
+    return Candidates(plates, np.where(plates > 0, grey, -np.inf), otsu.GetThreshold(), Review())

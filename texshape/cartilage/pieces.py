@@ -9,6 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from texshape.cartilage.names import Bone, named_bone
+from texshape.imaging.content import bounding_window
 from texshape.imaging.distance import distance_to
 from texshape.imaging.grid import Array, Grid, Window
 from texshape.imaging.volume import Labels, Segment
@@ -46,13 +47,9 @@ class Piece:
         return named_bone(self.segment)
 
 
-def occupied_window(mask: Array, margin: Array | int = 0) -> Window:
-    """Return the slices that hold a mask, which must not be empty, and `margin` voxels more."""
-    window = []
-    for axis, extra in enumerate(np.broadcast_to(margin, 3)):
-        used = np.flatnonzero(mask.any(axis=tuple({0, 1, 2} - {axis})))
-        window.append(slice(max(used[0] - extra, 0), min(used[-1] + 1 + extra, mask.shape[axis])))
-    return tuple(window)
+def window_round(mask: Array, grid: Grid, margin_mm: float) -> Window:
+    """Return the slices that hold a mask, which must not be empty, and a margin round it."""
+    return grid.window(grid.crop(bounding_window(mask)).corners, margin_mm)
 
 
 def coarse_bones(labels: Labels) -> Labels:
@@ -68,7 +65,7 @@ def solid_pieces(coarse: Labels, segment: Segment, peel_mm: float) -> list[Piece
     mask = coarse.voxels == segment.value
     if not mask.any():
         return []
-    window = occupied_window(mask, 1)
+    window = bounding_window(mask, 1)
     core = distance_to(~mask[window], coarse.grid.spacing) > peel_mm
     numbered, _ = ndimage.label(core)
     start = [part.start for part in window]

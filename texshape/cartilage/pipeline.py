@@ -8,20 +8,18 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from texshape.cartilage.frame import joint_end, middle_and_half
 from texshape.cartilage.bones import Bones
 from texshape.cartilage.candidates import Candidates, layer_candidates
-from texshape.cartilage.identify import RIGHT
 from texshape.cartilage.joint import Joint, cut_joint, joint_box, locate_bones
 from texshape.cartilage.measure import plate_measurements
 from texshape.cartilage.names import Bone
 from texshape.cartilage.paper import band_candidates
-from texshape.cartilage.pieces import occupied_window
 from texshape.cartilage.settings import CartilageSettings
 from texshape.cartilage.table import Measurement
 from texshape.cartilage.thickness import ThicknessMap, thickness_map
 from texshape.cartilage.trust import review_cartilage
 from texshape.imaging.box import Box
+from texshape.imaging.content import bounding_window
 from texshape.imaging.grid import Array, Grid
 from texshape.imaging.orientation import reoriented
 from texshape.imaging.volume import Labels, Volume
@@ -132,26 +130,25 @@ def finish_cartilage(
     threshold = prepared.threshold if settings.threshold is None else settings.threshold
     plates = candidates.plates * (candidates.scores >= np.float64(threshold))
     rows: list[Measurement] = []
-    maps = []
+    maps = {}
     for done, (bone, surface) in enumerate(joint.surfaces.items()):
         progress(done / len(joint.surfaces), f"Measuring the {bone.plate.name}")
         _remove_islands(plates, bone.plate.value, joint.grid)
         plate = plates == bone.plate.value
-        maps.append(thickness_map(bone.plate, plate, joint.grid, surface, joint.roi))
-        middle, _ = middle_and_half(joint_end(joint.bones, bone)[:, RIGHT])
-        rows += plate_measurements(plate, joint.grid, maps[-1], middle, settings.side)
-    review = review_cartilage(joint, plates, maps, settings.side)
+        maps[bone] = thickness_map(bone.plate, plate, joint.grid, surface, joint.roi)
+        rows += plate_measurements(joint, bone, plate, maps[bone], settings.side)
+    review = review_cartilage(joint, plates, maps) + candidates.review
     labels = _on_scan_grid(plates, prepared)
     progress(1, "Done")
     return CartilageResult(
-        labels, tuple(rows), tuple(maps), float(threshold), joint.roi, review, joint.bones
+        labels, tuple(rows), tuple(maps.values()), float(threshold), joint.roi, review, joint.bones
     )
 
 
 def _remove_islands(plates: Array, value: int, grid: Grid) -> None:
     mask = plates == value
     if mask.any():
-        window = occupied_window(mask)
+        window = bounding_window(mask)
         part = mask[window]
         numbers = ndimage.label(part, np.ones((3, 3, 3)))[0][part]
         large = np.bincount(numbers) * grid.voxel_volume >= _SMALLEST_ISLAND_MM3

@@ -49,9 +49,9 @@ def abdomen_case(seed: int, spacing: ArrayLike = (5, 2.5, 2.5)) -> Case:
     _paint_kidney(canvas, "left kidney", (-62, -38, -36))
     _paint_spine(canvas.part((-50, 50), (-90, 15), (-150, 150)))
     name = f"phantom_{seed:02d}"
-    grey = canvas.scanned(bias=0.15, noise=14) * np.float32(random.lognormal(0, 0.4))
+    scan = canvas.scanned(bias=0.15, noise=14) * np.float32(random.lognormal(0, 0.4))
     segments = tuple(standard_segment(value, organ) for organ, value in _VALUE.items())
-    return Case(name, Volume(grey, grid, name), Labels(canvas.labels, grid, segments))
+    return Case(name, Volume(scan, grid, name), Labels(canvas.labels, grid, segments))
 
 
 def _random_pose(random: np.random.Generator) -> Array:

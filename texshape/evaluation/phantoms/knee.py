@@ -112,8 +112,8 @@ def _paint_soft_tissue(canvas: Canvas) -> None:
 def _paint_joint(canvas: Canvas) -> None:
     """Paint what lies between the bones; they and their cartilage cover it afterwards."""
     x, y, z = coordinates(canvas.grid)
-    for start, end, radius in (((47, 20), (25, -30), 2.4), ((46, 50), (38, 90), 3.2)):
-        _paint(canvas, "tendon", np.maximum(rod((y, z), start, end, radius), np.abs(x) - 13))
+    for top, bottom, radius in (((47, 20), (25, -30), 2.4), ((46, 50), (38, 90), 3.2)):
+        _paint(canvas, "tendon", np.maximum(rod((y, z), top, bottom, radius), np.abs(x) - 13))
     for ranges, start, end in (
         (((-6, 12), (-22, 14), (-8, 26)), (-1, 9, -3), (7, -16, 20)),
         (((-12, 6), (-34, 4), (-14, 22)), (0, -28, -8), (-6, -3, 16)),
@@ -141,7 +141,7 @@ def _paint_bones(canvas: Canvas) -> None:
         points = coordinates(part.grid)
         distance = solid(points)
         # Blended solids grow more slowly than distance does; their slope puts that right.
-        slope = length(np.gradient(distance, *part.grid.spacing.astype(np.float32)))
+        slope = length(list(np.gradient(distance, *part.grid.spacing.astype(np.float32))))
         distance /= np.clip(slope, 0.5, 1.5)
         if name in bones.PLATES:
             plate, surface = bones.PLATES[name]

@@ -50,4 +50,4 @@ def profile(position: Array, knots: Sequence[float], values: Sequence[float]) ->
     """Return a smooth curve near the `values`, for radii that change along a limb."""
     shifts = np.linspace(-6, 6, 7)
     curves = [np.interp(position + shift, knots, values) for shift in shifts]
-    return np.mean(curves, axis=0, dtype=np.float32)
+    return np.stack(curves).mean(axis=0).astype(np.float32)
