@@ -38,7 +38,8 @@ def pair_files(folder: Path, choice: Choice) -> Pairing:
     if scans and labels:
         return _by_name(_volumes(scans), _volumes(labels))
     side_by_side = _by_name(*_split(_volumes(scans or folder)))
-    return side_by_side if side_by_side.cases else _by_folder(folder, choice)
+    by_folder = Pairing() if side_by_side.cases else _by_folder(folder, choice)
+    return by_folder if by_folder.cases else side_by_side
 
 
 def is_labels(path: Path) -> bool:

@@ -41,11 +41,15 @@ def match_objects(cases: Sequence[Sequence[Segment]]) -> list[dict[str, Segment]
         return None if _code(segment) in vague else _code(segment)
 
     def name(segment: Segment) -> str:
-        return "" if code(segment) and _AUTOMATIC_NAME.fullmatch(segment.name) else segment.name
+        if code(segment) and _AUTOMATIC_NAME.fullmatch(segment.name):
+            return ""
+        # "Kidney" with the modifier Left is the left kidney.
+        modifier = [*segment.terminology.split("~")[3:4], ""][0].rpartition("^")[2]
+        return " ".join([segment.name, *sorted(_sides(modifier) - _sides(segment.name))])
 
     groups = _joined(groups, code)
     groups = _joined(groups, name)
-    groups = _joined(groups, lambda segment: name(segment) and name_key(segment.name))
+    groups = _joined(groups, lambda segment: name(segment) and name_key(name(segment)))
     # Where values clash, the object in most cases keeps its own.
     groups.sort(key=len, reverse=True)
     objects = with_unique_values(_with_unique_names([_typical(group) for group in groups]))
@@ -63,8 +67,11 @@ def _code(segment: Segment) -> tuple[str, ...]:
     if not codes[0] or (codes[0] in _UNCHOSEN and not codes[2]):
         return ()
     # Users often pick "Kidney" and put the side in the name alone.
-    sides = {"left", "right"}.intersection(name_key(segment.name))
-    return codes if codes[1] or codes[3] else (*codes, *sorted(sides))
+    return codes if codes[1] or codes[3] else (*codes, *sorted(_sides(segment.name)))
+
+
+def _sides(name: str) -> set[str]:
+    return {"left", "right"}.intersection(name_key(name))
 
 
 def _joined(groups: list[list[_Member]], key: Callable[[Segment], Hashable]) -> list[list[_Member]]:

@@ -24,7 +24,9 @@ def run(arguments: Namespace, console: Console) -> int:
     """Run the command."""
     start, path = time.perf_counter(), arguments.output
     cohort = open_cohort(arguments, console)
-    check_outputs([path, arguments.quality], [arguments.cohort / "dataset.json", *cohort_files(cohort)])
+    check_outputs(
+        [path, arguments.quality], [arguments.cohort / "dataset.json", *cohort_files(cohort)]
+    )
     training = train_model(cohort, TrainingSettings(Method(arguments.method)), console.progress)
     save_model(training.model, path)
     if arguments.quality:

@@ -1,6 +1,5 @@
 """The reader or writer that a file's ending calls for."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -11,11 +10,9 @@ from texshape.imaging.files import names
 from texshape.imaging.files.itk import header_fields, read_header, read_itk
 from texshape.imaging.files.nifti import nifti_provenance, nifti_size, read_nifti, write_nifti
 from texshape.imaging.files.nrrd import write_nrrd
-from texshape.imaging.files.stored import Stored, reading
+from texshape.imaging.files.stored import Stored
 from texshape.imaging.files.streams import PROVENANCE
 from texshape.imaging.volume import Voxels
-
-_DATA_FILE = re.compile(r"^(?:data ?file:|ElementDataFile\s*=)\s*(.+?)\s*$", re.MULTILINE)
 
 
 def read_file(path: Path) -> Stored:
@@ -47,17 +44,6 @@ def read_provenance(path: Path) -> str:
     if names.ending(path) in names.NIFTI:
         return nifti_provenance(path)
     return header_fields(read_header(path, "NRRD")).get(PROVENANCE, "")
-
-
-def data_files(path: Path) -> list[Path]:
-    """List the files in which a detached header keeps its voxels."""
-    if names.ending(path) not in (".mhd", ".nhdr", ".seg.nhdr"):
-        return []
-    with reading(path, "header"):
-        header = path.read_text("utf-8", "surrogateescape")
-    # A list of files follows its field, one a line.
-    candidates = [*_DATA_FILE.findall(header), *header.partition("LIST")[2].splitlines()[1:]]
-    return [path.parent / name for name in candidates if (path.parent / name).is_file()]
 
 
 def _kind(path: Path) -> str:

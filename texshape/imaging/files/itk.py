@@ -8,7 +8,9 @@ import SimpleITK as sitk
 
 from texshape.errors import InputError
 from texshape.imaging.files.limits import check_size
+from texshape.imaging.files.payload import check_compressed
 from texshape.imaging.files.stored import Stored, reading, stored_grid
+from texshape.imaging.files.streams import CHUNK_BYTES
 from texshape.imaging.grid import LPS_RAS, Array
 
 _IMAGE_IO = {"NRRD": "NrrdImageIO", "MetaImage": "MetaImageIO", "DICOM": "GDCMImageIO"}
@@ -53,4 +55,6 @@ def read_itk(path: Path, kind: str) -> Stored:
         check_size(path, size[:3], sample.itemsize * components * prod(size[3:]))
         grid = stored_grid(path, shape, ijk_to_ras(header))
         voxels = sitk.GetArrayFromImage(header.Execute()).reshape(-1, *shape, components)
+        if kind != "DICOM":
+            check_compressed(path, voxels.nbytes + CHUNK_BYTES)
     return Stored(np.moveaxis(voxels, -1, 1).reshape(-1, *shape), grid, header_fields(header))

@@ -39,7 +39,7 @@ def read_layers(path: Path | str) -> tuple[Labels, ...]:
                 f"{path} holds {len(stored.frames)} frames or components but names no segments. "
                 "Save it as one label map or as a .seg.nrrd."
             )
-        return (_label_map(path, _whole_numbers(path, stored.frames[0]), stored.grid),)
+        return (label_map(stored.frames[0], stored.grid, path),)
     _check_count(path, len(described))
     # Slicer stores a segmentation with nothing in it as one voxel, whatever its layers.
     frames = stored.frames if stored.grid.size > 1 else np.zeros((len(described), 1, 1, 1))
@@ -94,13 +94,15 @@ def is_nameless(segment: Segment) -> bool:
     return segment.name == str(segment.value)
 
 
-def _label_map(path: Path, voxels: Array, grid: Grid) -> Labels:
+def label_map(voxels: Array, grid: Grid, source: Path | str) -> Labels:
+    """Take numbers of any type as labels, each named by its value. Messages name `source`."""
+    voxels = _whole_numbers(source, voxels)
     values = value_counts(voxels)
-    _check_count(path, len(values))
+    _check_count(source, len(values))
     return Labels(voxels, grid, tuple(map(Segment.plain, values)))
 
 
-def _check_count(path: Path, segments: int) -> None:
+def _check_count(path: Path | str, segments: int) -> None:
     if segments > MOST_SEGMENTS:
         raise InputError(
             f"{path} has {segments} different labels, and the limit is {MOST_SEGMENTS}. "
@@ -108,7 +110,7 @@ def _check_count(path: Path, segments: int) -> None:
         )
 
 
-def _whole_numbers(path: Path, voxels: Array) -> Array:
+def _whole_numbers(path: Path | str, voxels: Array) -> Array:
     """Return labels in the smallest unsigned type. NaN counts as unlabelled."""
     if voxels.dtype.kind == "f":
         stored = np.nan_to_num(voxels, posinf=-1, neginf=-1)

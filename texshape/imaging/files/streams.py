@@ -13,7 +13,7 @@ from texshape.imaging.grid import Array
 PROVENANCE = "texshape_provenance"
 """The header field in which a result says what made it."""
 
-_CHUNK_BYTES = 2**20
+CHUNK_BYTES = 2**20
 # Higher levels take several times as long and save little on label maps.
 _GZIP_LEVEL = 1
 
@@ -22,11 +22,11 @@ def read_voxels(stream: BufferedIOBase, count: int, dtype: np.dtype) -> Array:
     """Read the stream's last `count` values, in the machine's byte order."""
     voxels = np.empty(count, dtype.newbyteorder("="))
     buffer = voxels.view(np.uint8).data
-    for start in range(0, len(buffer), _CHUNK_BYTES):
-        chunk = buffer[start : start + _CHUNK_BYTES]
+    for start in range(0, len(buffer), CHUNK_BYTES):
+        chunk = buffer[start : start + CHUNK_BYTES]
         if stream.readinto(chunk) < len(chunk):
             raise EOFError
-    stream.read(1)  # At its end, a gzip stream checks its checksum.
+    stream.read(CHUNK_BYTES)  # At its end, a gzip stream checks its checksum.
     return voxels if dtype.isnative else voxels.byteswap(inplace=True)
 
 
