@@ -33,7 +33,7 @@ def _femoral(points: Array, normals: Array, _body: Array) -> list[Array]:
     degrees_forward = np.degrees(np.arctan2(points[:, ANTERIOR], -points[:, SUPERIOR]))
     width = np.interp(degrees_forward, (20, 90), (1.1, 0.5))
     return [
-        (_ARC_DEGREES - np.abs(degrees_forward)) / 12,
+        (_ARC_DEGREES - np.abs(degrees_forward)) / 18,  # wide: the femur may lie flexed
         (radius - 0.6) / 0.08,  # not in the notch
         ((normals * radial).sum(axis=1) / radius - 0.7) / 0.15,  # not on the side walls
         (width - np.abs(points[:, RIGHT])) / 0.1,  # not in the gutters beside the trochlea

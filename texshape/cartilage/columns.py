@@ -61,6 +61,8 @@ def _nearest_points(foot: Array, grid: Grid, surface: Surface) -> Array:
     point_of = np.zeros(grid.size, dtype=np.int32)
     point_of[flat] = 1
     used = np.flatnonzero(point_of)
-    places = grid.to_world(np.stack(np.unravel_index(used, grid.shape), axis=1))
-    point_of[used] = cKDTree(surface.mesh.points).query(places)[1]
+    places = np.stack(np.unravel_index(used, grid.shape), axis=1)
+    # Rounded indices, not world positions, so that ties fall alike wherever the scan lies.
+    points = grid.to_index(surface.mesh.points).round(3)
+    point_of[used] = cKDTree(points * grid.spacing).query(places * grid.spacing)[1]
     return point_of[flat]

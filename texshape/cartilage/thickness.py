@@ -26,6 +26,8 @@ _THINNEST_MM = 0.3
 _HIGHEST_START_MM = 3.0
 # At a plate's margin interpolation fades the thickness out; the margin is where it has halved.
 _MARGIN_SHARE = 0.5
+# A ray that ends this near a face of the ROI or the scan may have been cut short by it.
+_CLEARANCE_MM = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +51,23 @@ def thickness_map(
     """Measure a plate's mask. The integral along a ray has no bias from voxel size or direction."""
     points, normals = surface.mesh.points, surface.normals
     length, start = _ray_lengths(plate, grid, surface)
+    length *= start < _HIGHEST_START_MM
     nearby = surface.weighted_mean(length, length, _SMOOTHING_MM)
-    covered = (length > _MARGIN_SHARE * nearby) & (start < _HIGHEST_START_MM)
-    covered = (surface.smooth(covered, _SMOOTHING_MM) > 0.5) & (nearby > _THINNEST_MM)
+    covered = surface.smooth(length > _MARGIN_SHARE * nearby, _SMOOTHING_MM) > 0.5
+    covered &= nearby > _THINNEST_MM
     start = surface.weighted_mean(start, length * covered, _SMOOTHING_MM)
-    ends = points + normals * (start + nearby)[:, None]
-    cut = covered & ~(roi.contains(ends) & grid.contains(ends))
-    thickness = surface.weighted_mean(length, covered & ~cut, _SMOOTHING_MM, length) * covered
+    heights = np.stack([start - _CLEARANCE_MM, start + nearby + _CLEARANCE_MM])
+    ends = points + normals * heights[..., None]
+    cut = ~(roi.contains(ends) & grid.contains(ends)).all(axis=0)
+    # What interpolation spills past a margin is counted within it, or margins would read thin.
+    total, weight = surface.smooth(np.stack([length, covered], 1) * ~cut[:, None], _SMOOTHING_MM).T
+    thickness = np.minimum(total / np.maximum(weight, 1e-3), np.maximum(nearby, length))
+    thickness = np.where(cut, length, thickness) * covered
     # The area is taken where the cartilage begins, which is beyond a bone that ends short.
     interface = Mesh(points + normals * start[:, None], surface.mesh.triangles)
-    return ThicknessMap(segment, surface.mesh, thickness, interface.point_areas() * covered, cut)
+    return ThicknessMap(
+        segment, surface.mesh, thickness, interface.point_areas() * covered, cut & covered
+    )
 
 
 def _ray_lengths(plate: Array, grid: Grid, surface: Surface) -> tuple[Array, Array]:

@@ -30,7 +30,7 @@ def abdomen_cohort(count: int = 8, seed: int = 0, spacing: ArrayLike = (5, 2.5, 
 def abdomen_case(seed: int, spacing: ArrayLike = (5, 2.5, 2.5)) -> Case:
     """Generate one person. `spacing` runs superior, posterior and left."""
     random = np.random.default_rng(seed)
-    grid = centred_grid((240, 260, 360), spacing)
+    grid = centred_grid((280, 260, 360), spacing)
     canvas = Canvas.blank(grid.moved(_random_pose(random)), random)
     cavity = _paint_trunk(canvas)
     # Loops of bowel, some as bright as the kidneys and some as dark as the liver.
@@ -45,9 +45,9 @@ def abdomen_case(seed: int, spacing: ArrayLike = (5, 2.5, 2.5)) -> Case:
     part.paint(stomach, _LIVER)
     part.paint(stomach + 5, random.uniform(_SPLEEN, _FLUID))
     _paint_spleen(canvas, cavity)
-    _paint_kidney(canvas, "right kidney", (64, -38, -46))
-    _paint_kidney(canvas, "left kidney", (-62, -38, -36))
-    _paint_spine(canvas.part((-50, 50), (-90, 15), (-150, 150)))
+    _paint_kidney(canvas, "right kidney", (64, -38, -38))
+    _paint_kidney(canvas, "left kidney", (-62, -38, -32))
+    _paint_spine(canvas.part((-50, 50), (-90, 15), (-200, 200)))
     name = f"phantom_{seed:02d}"
     scan = canvas.scanned(bias=0.15, noise=14) * np.float32(random.lognormal(0, 0.4))
     segments = tuple(standard_segment(value, organ) for organ, value in _VALUE.items())
@@ -98,7 +98,7 @@ def _paint_trunk(canvas: Canvas) -> Sequence[float]:
     canvas.paint(skin + 2.5, _FAT)
     canvas.paint(wall - 9, _MUSCLE)
     canvas.paint(wall, _FAT * (1.15 + 0.2 * canvas.grain((2, 2.5, 2.5))))
-    part = canvas.part((-130, 130), (-86, 86), (45, 150))
+    part = canvas.part((-130, 130), (-86, 86), (45, 200))
     points = coordinates(part.grid)
     dome = ellipsoid(points, (0, 0, 10), (165, 115, 95))
     part.paint(np.maximum(_wall(points, cavity), -dome), 20)

@@ -1,0 +1,167 @@
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from texshape.cartilage.pipeline import (
+    extract_cartilage,
+    finish_cartilage,
+    prepare_cartilage,
+    propose_roi,
+)
+from texshape.cartilage.settings import CartilageSettings
+from texshape.errors import CancelledError, InputError
+from texshape.evaluation.metrics import dice
+from texshape.evaluation.phantoms.knee import THICKNESS_MM
+from texshape.imaging.distance import distance_to, signed_distance
+from texshape.imaging.resample import labels_on
+from texshape.imaging.volume import Labels, Segment
+from texshape.settings import Method
+
+
+def worst_dice(result, knee):
+    return min(dice(result.labels.mask(name), knee.anatomy.mask(name)) for name in THICKNESS_MM)
+
+
+def repainted(knee, mask, grey):
+    noise = np.random.default_rng(0).normal(0, 9, mask.shape)
+    return replace(knee.volume, voxels=np.where(mask, grey + noise, knee.volume.voxels))
+
+
+def share_taken(result, mask):
+    return np.mean(result.labels.voxels[mask] > 0)
+
+
+def test_each_plate_is_found_named_and_coded(found, knee):
+    assert [segment.name for segment in found.labels.segments] == list(THICKNESS_MM)
+    assert all("309312004^Cartilage" in segment.terminology for segment in found.labels.segments)
+    assert worst_dice(found, knee) > 0.9
+    assert found.labels.grid is knee.volume.grid
+    assert not found.review.reasons + found.review.warnings
+
+
+@pytest.mark.parametrize(("name", "most"), [("fluid", 0.06), ("muscle", 0.002), ("vessel", 0)])
+def test_other_bright_tissue_stays_out(found, knee, name, most):
+    assert share_taken(found, knee.anatomy.mask(name)) <= most
+
+
+def test_muscle_as_bright_as_cartilage_stays_out(knee):
+    muscle = knee.anatomy.mask("muscle")
+    result = extract_cartilage(repainted(knee, muscle, 260), knee.classes, knee.joint)
+    assert share_taken(result, muscle) < 0.003
+    assert worst_dice(result, knee) > 0.9
+
+
+def test_an_effusion_stays_out(knee):
+    near = distance_to(knee.anatomy.mask("femoral cartilage"), knee.volume.grid.spacing) < 4
+    effusion = near & knee.anatomy.mask("fat")
+    result = extract_cartilage(repainted(knee, effusion, 440), knee.classes, knee.joint)
+    assert share_taken(result, effusion) < 0.02
+
+
+@pytest.mark.parametrize("grey", [40, 440], ids=["dark", "fluid"])
+def test_a_defect_is_left_bare(knee, found, grey):
+    grid = knee.volume.grid
+    places = grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1))
+    defect = np.linalg.norm(places - (21, -25, 6), axis=-1) < 8
+    defect &= knee.anatomy.mask("femoral cartilage")
+    result = extract_cartilage(repainted(knee, defect, grey), knee.classes, knee.joint)
+    assert share_taken(result, defect) < 0.2
+    assert result.measurements[0].covered_area_mm2 < found.measurements[0].covered_area_mm2 - 100
+
+
+def test_touching_plates_of_unequal_thickness_are_split_between_their_bones(found, knee):
+    femoral, patellar = (knee.anatomy.mask(f"{name} cartilage") for name in ("femoral", "patellar"))
+    contact = femoral & (distance_to(patellar, knee.volume.grid.spacing) < 2)
+    # Near its top the plate ends where the anatomy says, which is not under test here.
+    contact[int(knee.volume.grid.to_index((0, 0, 38))[0]) :] = False
+    assert contact.sum() > 300
+    assert np.mean(found.labels.mask("femoral cartilage")[contact]) > 0.85
+    assert np.mean(found.labels.mask("femoral cartilage")[patellar]) < 0.03
+
+
+@pytest.mark.parametrize("offset_mm", [-2, -1, 1])
+def test_a_bone_that_ends_short_or_long_gives_the_same_plates(knee, found, offset_mm):
+    grid = knee.volume.grid
+    mask = signed_distance(knee.classes.mask("bone"), grid.spacing) < offset_mm
+    bone = Labels(mask.view(np.uint8), grid, (Segment.plain(1, "bone"),))
+    result = extract_cartilage(knee.volume, bone, knee.joint)
+    assert worst_dice(result, knee) > 0.88
+    assert result.measurements[0].mean_thickness_mm == pytest.approx(
+        found.measurements[0].mean_thickness_mm, abs=0.1
+    )
+    assert any("overlap" in warning for warning in result.review.warnings) == (offset_mm > 0)
+
+
+def test_the_proposed_roi_holds_all_cartilage_and_is_the_default(knee):
+    roi = propose_roi(knee.volume, knee.classes)
+    inside = roi.mask(knee.volume.grid)
+    assert all(inside[knee.anatomy.mask(name)].all() for name in THICKNESS_MM)
+    assert inside.mean() < 0.5
+    result = extract_cartilage(knee.volume, knee.classes)
+    assert np.array_equal(result.roi.corners, roi.corners)
+    assert worst_dice(result, knee) > 0.9
+
+
+def test_the_preview_shows_what_each_threshold_gives(knee, found):
+    prepared = prepare_cartilage(knee.volume, knee.classes, knee.joint)
+    low, high = prepared.threshold_range
+    assert low < prepared.threshold < high
+    assert np.array_equal(finish_cartilage(prepared).labels.voxels, found.labels.voxels)
+    sizes = []
+    for threshold in (low, prepared.threshold, 230):
+        result = finish_cartilage(prepared, CartilageSettings(threshold=threshold))
+        kept = labels_on(result.labels, prepared.preview.grid).voxels > 0
+        assert dice(kept, prepared.preview.voxels >= threshold) > 0.99
+        assert knee.volume.voxels[result.labels.voxels > 0].min() >= threshold
+        sizes.append(kept.sum())
+    assert sizes[0] > sizes[1] > sizes[2] > 0
+
+
+def test_the_paper_keeps_a_thresholded_band_without_isolated_voxels(knee):
+    grid, bone = knee.volume.grid, knee.classes.mask("bone")
+    distance = distance_to(bone, grid.spacing)
+    speck = tuple(grid.to_index((36, -5, 22)).round().astype(int))
+    assert 0 < distance[speck] < 3.75
+    voxels = knee.volume.voxels.copy()
+    voxels[speck] = 900
+    settings = CartilageSettings(Method.PAPER, threshold=200)
+    result = extract_cartilage(
+        replace(knee.volume, voxels=voxels), knee.classes, knee.joint, settings
+    )
+    expected = (distance <= 5 * 0.75) & (voxels >= 200) & knee.joint.mask(grid)
+    assert dice(result.labels.voxels > 0, expected) > 0.98
+    assert expected[speck]
+    assert not result.labels.voxels[speck]
+
+
+def test_the_papers_automatic_threshold_parts_cartilage_from_fat(knee):
+    result = extract_cartilage(knee.volume, knee.classes, None, CartilageSettings(Method.PAPER))
+    assert 100 < result.threshold < 220
+
+
+def test_results_survive_pickling(found):
+    copy = pickle.loads(pickle.dumps(found))
+    assert copy.measurements == found.measurements
+    assert np.array_equal(copy.knee.voxels, found.knee.voxels)
+
+
+def test_progress_rises_and_can_cancel(knee):
+    fractions = []
+
+    def progress(fraction, _step):
+        fractions.append(fraction)
+        if fraction > 0.8:
+            raise CancelledError
+
+    with pytest.raises(CancelledError):
+        extract_cartilage(knee.volume, knee.classes, knee.joint, progress=progress)
+    assert len(fractions) > 5
+    assert fractions == sorted(fractions)
+
+
+@pytest.mark.parametrize("wrong", [{"side": "both"}, {"threshold": np.nan}, {"method": "best"}])
+def test_meaningless_settings_are_refused(wrong):
+    with pytest.raises(InputError, match=next(iter(wrong))):
+        CartilageSettings(**wrong)
