@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from texshape.cartilage.onset import Onset, find_onset
-from texshape.cartilage.profiles import BIN_MM, HEIGHTS, between, value_at
+from texshape.cartilage.profiles import BIN_MM, HEIGHTS, between
 from texshape.cartilage.surface import Surface
 from texshape.imaging.grid import Array
 
@@ -24,8 +24,8 @@ _DIM_LEVEL, _LEVEL_SPREAD = 0.7, 0.15
 _WIDER_GAP_MM = 0.5
 # A patch smaller than this, apart from any plate, is a vessel or a pocket of fluid.
 _SMALLEST_PATCH_MM2 = 60.0
-# What lies past the cartilage is read this far out, clear of the edge's own blur.
-_BEYOND_MM = 1.2
+# What lies past the cartilage is the darkest within this distance, which clears the edge's blur.
+_BEYOND_MM = 1.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ def find_layer(profiles: Array, fluid: float, margin: Array, surface: Surface) -
     evidence = _evidence(onset, surface.smooth(strength, _FILL_MM), fluid, usual_gap)
     covered = surface.smooth(evidence + np.clip(margin, -4, 1.5), _COVER_MM) > 0
     level = np.where(between(inner, np.maximum(outer, inner + BIN_MM)), profiles, 0).max(axis=1)
-    beyond = value_at(profiles, outer + _BEYOND_MM)
+    beyond = np.where(between(outer, outer + _BEYOND_MM), profiles, fluid).min(axis=1)
     return Layer(_large_patches(covered, surface), inner, outer, np.minimum(level, fluid), beyond)
 
 

@@ -1,7 +1,6 @@
 """Grey value against height above the bone, at each point of its surface."""
 
 import numpy as np
-from scipy import ndimage
 
 from texshape.cartilage.columns import REACH_MM, Columns
 from texshape.cartilage.surface import Surface
@@ -31,12 +30,6 @@ def column_profiles(grey: Array, columns: Columns, used: Array, surface: Surface
         for weights in (grey[used], None)
     )
     return total / np.maximum(count, np.float32(1e-30))
-
-
-def value_at(profiles: Array, heights: Array) -> Array:
-    """Interpolate each point's profile at its own height."""
-    places = [np.arange(len(profiles)), heights / BIN_MM - 0.5]
-    return ndimage.map_coordinates(profiles, places, order=1, mode="nearest")
 
 
 def between(low: Array | float, high: Array | float) -> Array:

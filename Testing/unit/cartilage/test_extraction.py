@@ -13,10 +13,11 @@ from texshape.cartilage.pipeline import (
 from texshape.cartilage.settings import CartilageSettings
 from texshape.errors import CancelledError, InputError
 from texshape.evaluation.metrics import dice
+from texshape.evaluation.phantoms.canvas import centred_grid, coordinates
 from texshape.evaluation.phantoms.knee import THICKNESS_MM
 from texshape.imaging.distance import distance_to, signed_distance
 from texshape.imaging.resample import labels_on
-from texshape.imaging.volume import Labels, Segment
+from texshape.imaging.volume import Labels, Segment, Volume
 from texshape.settings import Method
 
 
@@ -71,14 +72,18 @@ def test_a_defect_is_left_bare(knee, found, grey):
     assert result.measurements[0].covered_area_mm2 < found.measurements[0].covered_area_mm2 - 100
 
 
-def test_touching_plates_of_unequal_thickness_are_split_between_their_bones(found, knee):
-    femoral, patellar = (knee.anatomy.mask(f"{name} cartilage") for name in ("femoral", "patellar"))
-    contact = femoral & (distance_to(patellar, knee.volume.grid.spacing) < 2)
-    # Near its top the plate ends where the anatomy says, which is not under test here.
-    contact[int(knee.volume.grid.to_index((0, 0, 38))[0]) :] = False
-    assert contact.sum() > 300
-    assert np.mean(found.labels.mask("femoral cartilage")[contact]) > 0.85
-    assert np.mean(found.labels.mask("femoral cartilage")[patellar]) < 0.03
+@pytest.mark.parametrize(("femoral", "tibial"), [(1.6, 3.2), (3.2, 1.6)])
+def test_touching_plates_are_split_by_their_thickness_not_midway(femoral, tibial):
+    grid = centred_grid((60, 60, 60), (0.4, 0.4, 1.0))
+    x, y, z = np.broadcast_arrays(*coordinates(grid))
+    above_ball, above_slab = np.sqrt(x**2 + y**2 + (z - 25 - femoral) ** 2) - 25, z + tibial
+    bones = np.select([above_ball < 0, above_slab < 0], [1, 3]).astype(np.uint8)
+    plates = np.select([bones > 0, above_ball < femoral, above_slab < tibial], [0, 2, 4])
+    grey = np.select([bones > 0, plates > 0], [30, 250], 70)
+    labels = Labels(bones, grid, (Segment.plain(1, "femur"), Segment.plain(3, "tibia")))
+    result = extract_cartilage(Volume(grey, grid), labels)
+    contact = (np.hypot(x, y) < 4) & (plates > 0)
+    assert np.mean(result.labels.voxels[contact] == plates[contact]) > 0.9
 
 
 @pytest.mark.parametrize("offset_mm", [-2, -1, 1])
