@@ -1,0 +1,117 @@
+"""The user's list of training cases, in the module's state."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import slicer
+
+from ModelRecognitionLib import roles
+from texshape.scene import Node
+from texshape.scene.gui.state import State
+from texshape.scene.nodes.derived import made_here, tied_node
+from texshape.scene.nodes.segmentations import SEGMENTATION, source_volume
+
+if TYPE_CHECKING:
+    from ModelRecognitionLib.training_jobs import Checked
+
+Pair = tuple[Node, Node]
+
+
+def case_names(pairs: Sequence[Pair]) -> list[str]:
+    """Name cases after their volumes, and number those that share a name."""
+    names = [volume.GetName() for volume, _ in pairs]
+    return [f"{name} ({n})" if names.count(name) > 1 else name for n, name in enumerate(names, 1)]
+
+
+def pairs_in_scene() -> list[Pair]:
+    """Pair each segmentation with its source volume. This extension's own results are no truth."""
+    return [
+        (volume, labels)
+        for labels in slicer.util.getNodesByClass(SEGMENTATION)
+        if (volume := source_volume(labels)) is not None and not made_here(labels)
+    ]
+
+
+class CaseList:
+    """Either pairs of nodes or a folder, and what the last check of them found."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    @property
+    def folder(self) -> str:
+        """The cohort's folder, or ""."""
+        return self._state.value("cohortFolder", "")
+
+    @property
+    def pairs(self) -> list[Pair]:
+        """The cases whose volume and labels are both still in the scene."""
+        node, count = self._state.node, self._state.value("caseCount", 0)
+        pairs = [(node(f"caseVolume{n}"), node(f"caseLabels{n}")) for n in range(count)]
+        return [pair for pair in pairs if None not in pair]
+
+    @property
+    def cases(self) -> str | list[Pair]:
+        """The cases, as the logic takes them."""
+        return self.folder or self.pairs
+
+    @property
+    def table(self) -> Node | None:
+        """The table of the last check, unless the list has changed since."""
+        return tied_node(roles.CASES, None) if self._found("of") == self._identity() else None
+
+    @property
+    def names(self) -> list[str]:
+        """The cases' names, in the order of the table."""
+        return self._found("names") if self.table else sorted(case_names(self.pairs))
+
+    @property
+    def objects(self) -> list[str]:
+        """The objects that the last check found."""
+        return self._found("objects") if self.table else []
+
+    @property
+    def unusable(self) -> list[str]:
+        """The cases that the last check could not read."""
+        return self._found("unusable") if self.table else []
+
+    def set_folder(self, folder: str) -> None:
+        """Use a folder in place of any pairs."""
+        with self._state.changing():
+            self.set_pairs([])
+            self._state.set_value("cohortFolder", folder)
+
+    def set_pairs(self, pairs: Sequence[Pair]) -> None:
+        """Use these pairs, each once, in place of any folder."""
+        pairs = list(dict.fromkeys(pairs))
+        with self._state.changing():
+            self._state.set_value("cohortFolder", "")
+            self._state.set_value("lastCheck", {})
+            self._state.set_value("caseCount", len(pairs))
+            for n, (volume, labels) in enumerate(pairs):
+                self._state.set_node(f"caseVolume{n}", volume)
+                self._state.set_node(f"caseLabels{n}", labels)
+
+    def remove(self, name: str) -> None:
+        """Take a pair off the list."""
+        named = zip(case_names(self.pairs), self.pairs, strict=True)
+        self.set_pairs([pair for each, pair in named if each != name])
+
+    def note(self, checked: Checked) -> None:
+        """Keep what a check of the present list found."""
+        rows = checked.survey.cases
+        found = {
+            "of": self._identity(),
+            "names": [row.name for row in rows],
+            "objects": checked.survey.objects,
+            "unusable": [row.name for row in rows if not row.usable],
+        }
+        self._state.set_value("lastCheck", found)
+
+    def _found(self, key: str) -> list[str]:
+        return self._state.value("lastCheck", {}).get(key)
+
+    def _identity(self) -> list[str]:
+        return [self.folder, *case_names(self.pairs)]

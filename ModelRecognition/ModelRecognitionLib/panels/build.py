@@ -1,0 +1,125 @@
+"""The tab that builds a model."""
+
+from typing import Any
+
+from slicer.i18n import tr as _
+
+from ModelRecognitionLib.cases import CaseList, Pair, pairs_in_scene
+from ModelRecognitionLib.panels.model import ModelPanel
+from ModelRecognitionLib.panels.validation import ValidationPanel
+from texshape.anatomy.settings import FEWEST_CASES, TrainingSettings
+from texshape.errors import InputError
+from texshape.review import Review
+from texshape.scene import Widget
+from texshape.scene.gui.files import ask_folder
+from texshape.scene.gui.lists import show_choices, show_rows, show_table, ticked_rows
+from texshape.scene.gui.panel import Panel
+from texshape.scene.gui.status import show_review
+from texshape.scene.nodes.results import stored_review
+from texshape.settings import Method
+
+
+class BuildPanel(Panel):
+    """The cases with their problems, the objects to learn, and Build."""
+
+    def __init__(self, top: ModelPanel, layout: Widget) -> None:
+        super().__init__(top.module, "ModelRecognitionBuild", layout)
+        self.top, self.cases, ui = top, CaseList(self.state), self.ui
+        self.validation = ValidationPanel(self, ui.validationArea.layout())
+        self._review: Review | None = None
+        self.bind_node(ui.caseScanSelector, "caseScan")
+        self.bind_node(ui.caseLabelsSelector, "caseLabels")
+        self.bind_values(ui.method)
+        self.on(ui.caseTable, "itemSelectionChanged()", lambda: None)
+        self.on(ui.objectList, "itemChanged(QListWidgetItem*)", self._choose_objects)
+        self.on_click(ui.addButton, self._add_pair)
+        self.on_click(ui.addAllButton, self._add_all)
+        self.on_click(ui.folderButton, self._use_folder)
+        self.on_click(ui.checkButton, self._check)
+        self.on_click(ui.removeButton, self._remove)
+        self.on_click(ui.clearButton, lambda: self.cases.set_pairs([]))
+        self.on_click(ui.buildButton, self._build)
+
+    def missing(self) -> str:
+        """Say what training still lacks."""
+        cases = self.cases
+        if cases.cases and cases.table is None:
+            return _("Press Check cases first.")
+        if len(cases.names) < FEWEST_CASES:
+            return _("Add at least {count} cases.").format(count=FEWEST_CASES)
+        if cases.unusable:
+            return _("Mend or remove the case {name}.").format(name=cases.unusable[0])
+        return "" if self._chosen_objects() else _("Tick at least one object.")
+
+    def settings(self) -> TrainingSettings:
+        """Return what the user chose."""
+        return TrainingSettings(list(Method)[self.ui.method.currentIndex], self._chosen_objects())
+
+    def forget(self) -> None:
+        """Drop the last training's findings, which name cases."""
+        self._review = None
+
+    def update(self) -> None:
+        """Show the cases and their objects."""
+        ui, cases, chosen = self.ui, self.cases, self._chosen_objects()
+        if cases.table is None:
+            show_rows(ui.caseTable, [_("Case")], [[name] for name in cases.names])
+        else:
+            show_table(ui.caseTable, cases.table)
+        found = stored_review(cases.table)
+        show_review(ui.cohortNote, None if found == Review() else found)
+        show_review(ui.reviewNote, None if self._review in (found, Review()) else self._review)
+        show_choices(ui.objectList, cases.objects, [cases.objects.index(name) for name in chosen])
+        pair = self.state.node("caseScan") and self.state.node("caseLabels")
+        empty = "" if cases.cases else _("There are no cases yet.")
+        removable = cases.pairs and ui.caseTable.currentRow() >= 0
+        self.offer(ui.addButton, "" if pair else _("Choose a scan and its labels first."))
+        self.offer(ui.addAllButton)
+        self.offer(ui.folderButton)
+        self.offer(ui.checkButton, empty)
+        self.offer(ui.clearButton, empty)
+        self.offer(ui.removeButton, "" if removable else _("Select a case from the scene first."))
+        self.offer(ui.buildButton, self.missing(), ui.buildHint)
+
+    def _chosen_objects(self) -> tuple[str, ...]:
+        left_out = self.state.value("objectsLeftOut", [])
+        return tuple(name for name in self.cases.objects if name not in left_out)
+
+    def _choose_objects(self, _item: Widget) -> None:
+        ticked = ticked_rows(self.ui.objectList)
+        left_out = [name for row, name in enumerate(self.cases.objects) if row not in ticked]
+        self.state.set_value("objectsLeftOut", left_out)
+
+    def _add_pair(self) -> None:
+        self._add([(self.state.node("caseScan"), self.state.node("caseLabels"))])
+
+    def _add_all(self) -> None:
+        if not (pairs := pairs_in_scene()):
+            raise InputError(_("No segmentation names its scan. Add the cases one by one."))
+        self._add(pairs)
+
+    def _add(self, pairs: list[Pair]) -> None:
+        self.cases.set_pairs([*self.cases.pairs, *pairs])
+        self._check()
+
+    def _use_folder(self) -> None:
+        if folder := ask_folder(self.widget, _("Choose a folder of labelled scans")):
+            self.cases.set_folder(str(folder))
+            self._check()
+
+    def _remove(self) -> None:
+        self.cases.remove(self.cases.names[self.ui.caseTable.currentRow()])
+        if self.cases.pairs:
+            self._check()
+
+    def _check(self) -> None:
+        self._review = None
+        self.run(self.logic.trainingJobs.check(self.cases.cases), self.cases.note)
+
+    def _build(self) -> None:
+        self.run(self.logic.trainingJobs.build(self.cases.cases, self.settings()), self._use)
+
+    def _use(self, training: Any) -> str:
+        self._review = training.review
+        self.top.use(training.model)
+        return _("Save the model to keep it, and try it in the tab Segment a scan.")

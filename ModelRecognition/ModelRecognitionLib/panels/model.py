@@ -1,0 +1,74 @@
+"""The top of the module."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from slicer.i18n import tr as _
+
+from texshape.errors import InputError
+from texshape.scene.gui.files import ask_file_to_open, ask_file_to_save
+from texshape.scene.gui.module import ModuleWidget
+from texshape.scene.gui.panel import Panel
+from texshape.scene.gui.status import Tone
+
+if TYPE_CHECKING:
+    from texshape.anatomy.model import AnatomyModel
+
+
+class ModelPanel(Panel):
+    """The model in use. It holds no patient data, so it stays when the scene is closed."""
+
+    def __init__(self, module: ModuleWidget) -> None:
+        super().__init__(module, "ModelRecognition", module.layout)
+        self.model: AnatomyModel | None = None
+        self._path = ""
+        self._filter = _("Shape models (*.npz);;All files (*)")
+        self.bind_values(self.ui.tabs)
+        self.on_click(self.ui.loadButton, self._load)
+        self.on_click(self.ui.saveButton, self._save)
+
+    def use(self, model: AnatomyModel | None, path: Path | str = "") -> None:
+        """Make a model the one in use; with no `path` it is not saved yet."""
+        self.model, self._path = model, str(path)
+        self.state.set_value("modelFile", self._path)
+        self.status.say("")
+
+    def missing(self) -> str:
+        """Say that a model is needed, if it is."""
+        return "" if self.model else _("Build or load a model first.")
+
+    def settle(self) -> None:
+        """Read the model that a loaded scene names, unless that would lose an unsaved one."""
+        named, unsaved = self.state.value("modelFile", ""), self.model and not self._path
+        if named and named != self._path and not unsaved:
+            try:
+                self.use(self.logic.loadModel(named), named)
+            except InputError as error:
+                self.use(None)
+                self.status.say(str(error), Tone.BAD)
+        self.state.set_value("modelFile", self._path)
+
+    def update(self) -> None:
+        """Describe the model."""
+        ui, model = self.ui, self.model
+        ui.modelNote.visible = model is not None
+        ui.modelName.text = (Path(self._path).name or _("New, not saved yet")) if model else ""
+        if model is not None:
+            objects = ", ".join(segment.name for segment in model.segments)
+            ui.modelNote.text = _("{objects}; from {count} cases").format(
+                objects=objects, count=model.case_count
+            )
+        self.offer(ui.loadButton)
+        self.offer(ui.saveButton, self.missing())
+
+    def _load(self) -> None:
+        if path := ask_file_to_open(self.widget, _("Load a model"), self._filter):
+            self.use(self.logic.loadModel(path), path)
+            self.state.set_value("tabs", self.ui.tabs.indexOf(self.ui.segmentTab))
+
+    def _save(self) -> None:
+        if path := ask_file_to_save(self.widget, _("Save the model"), "model.npz", self._filter):
+            self.logic.saveModel(self.model, path)
+            self.use(self.model, path)

@@ -1,0 +1,11 @@
+"""The roles under which this module ties its nodes to their sources."""
+
+CASES = "training cases"
+SCORES = "cross-validation"
+MEAN_SHAPE = "mean shape"
+POSE = "pose"
+POSED_SHAPE = "posed shape"
+ANATOMY = "anatomy"
+OBJECTS = "objects"
+BALL_SCALE = "ball scale"
+STROKES = "strokes"

@@ -1,0 +1,71 @@
+"""Recognition and delineation, from nodes to nodes."""
+
+from functools import partial
+
+from ModelRecognitionLib import roles
+from ModelRecognitionLib.assembly import read_pose, show_pose
+from ModelRecognitionLib.marks import Marks
+from texshape.anatomy.model import AnatomyModel
+from texshape.anatomy.segment import AnatomyResult, ObjectResult
+from texshape.imaging.grid import Array
+from texshape.scene import Node
+from texshape.scene.job import Job
+from texshape.scene.nodes.derived import derive
+from texshape.scene.nodes.results import Output, add_result, store_review
+from texshape.scene.nodes.tables import derive_table
+from texshape.scene.nodes.volumes import VOLUME, Scan, read_scan, write_volume
+from texshape.scene.work import anatomy as work
+
+
+def recognise(volume: Node, model: AnatomyModel) -> Job[Node]:
+    """Pose the mean assembly on a scan."""
+
+    def show(found: work.Found) -> Node:
+        pose = show_pose(model, volume, found.pose, visible=True)
+        store_review(pose, found.review)
+        return pose
+
+    return Job((volume,), partial(work.recognise, read_scan(volume).volume, model), show)
+
+
+def ball_scale(volume: Node, model: AnatomyModel) -> Job[Node]:
+    """Add a scan's ball-scale image."""
+
+    def show(found: work.Found) -> Node:
+        name = f"{volume.GetName()} {roles.BALL_SCALE}"
+        return write_volume(found.ball_scale, derive(VOLUME, roles.BALL_SCALE, volume, name))
+
+    return Job((volume,), partial(work.recognise, read_scan(volume).volume, model), show)
+
+
+def segment(
+    volume: Node, model: AnatomyModel, pose: Node | None, marks: Marks, output: Node | None
+) -> Job[Output[AnatomyResult]]:
+    """Delineate from `pose`. With none, recognise it, and leave it in the scene to be dragged."""
+    scan = read_scan(volume)
+
+    def show(outcome: tuple[Array, AnatomyResult]) -> Output[AnatomyResult]:
+        recognised, result = outcome
+        if pose is None:
+            show_pose(model, volume, recognised, visible=False)
+        return show_result(result, scan, output)
+
+    matrix = None if pose is None else read_pose(pose)
+    read_marks = marks.read(model.segments, scan.volume.grid)
+    compute = partial(work.delineate, scan.volume, model, matrix, read_marks)
+    return Job((volume, pose, *marks.nodes), compute, show)
+
+
+def show_result(result: AnatomyResult, scan: Scan, output: Node | None) -> Output[AnatomyResult]:
+    """Add the objects as a segmentation, with a table of their volumes and flags."""
+    node = add_result(result.labels, result.review, scan, roles.ANATOMY, output)
+    titles = "Object", "Volume (ml)", "Confidence", "Review"
+    table = derive_table(roles.OBJECTS, node, titles, map(_object_row, result.objects))
+    return Output(node, table, result.review, result)
+
+
+def _object_row(found: ObjectResult) -> tuple[str, float, float, str]:
+    review = found.review
+    verdict = ["NEEDS REVIEW:"] if review.needs_review else []
+    findings = " ".join([*verdict, *review.reasons, *review.warnings]) or "no findings"
+    return found.segment.name, round(found.volume_ml, 2), round(found.confidence, 2), findings

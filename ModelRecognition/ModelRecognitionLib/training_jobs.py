@@ -1,0 +1,129 @@
+"""Checking cases, building a model and cross-validating it, from nodes to nodes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from ModelRecognitionLib import roles
+from ModelRecognitionLib.cases import case_names
+from ModelRecognitionLib.sample import add_case
+from ModelRecognitionLib.segmenting_jobs import show_result
+from texshape.anatomy.segment import AnatomyResult
+from texshape.anatomy.settings import TrainingSettings
+from texshape.anatomy.train import Training
+from texshape.batch.cohort.cases import MemoryCase
+from texshape.batch.cohort.survey import CaseSurvey
+from texshape.errors import InputError
+from texshape.scene import Node
+from texshape.scene.job import Job
+from texshape.scene.nodes.derived import undone_on_failure
+from texshape.scene.nodes.results import Output, store_review
+from texshape.scene.nodes.segmentations import read_layers
+from texshape.scene.nodes.tables import derive_chart, derive_table
+from texshape.scene.nodes.volumes import read_scan
+from texshape.scene.work import anatomy as work
+
+Cases = Path | str | Sequence[tuple[Node, Node]]
+
+
+class Checked(NamedTuple):
+    """A table node of the cases, and the `survey` that it shows."""
+
+    table: Node
+    survey: work.Survey
+
+
+@dataclass
+class Validation:
+    """A cross-validation. The last three fields are the worst case's nodes, where it has them."""
+
+    table: Node
+    chart: Node
+    scores: work.Scores
+    volume: Node | None = None
+    reference: Node | None = None
+    shown: Node | None = None
+
+
+def check(cases: Cases) -> Job[Checked]:
+    """List each case's objects and problems."""
+
+    def show(survey: work.Survey) -> Checked:
+        rows = [_case_row(case) for case in survey.cases]
+        table = derive_table(roles.CASES, None, ("Case", "Objects", "Problems"), rows)
+        store_review(table, survey.review)
+        return Checked(table, survey)
+
+    inputs, sources = _read(cases)
+    return Job(inputs, partial(work.check_cases, sources), show)
+
+
+def build(cases: Cases, settings: TrainingSettings) -> Job[Training]:
+    """Train a model, which is no part of the scene."""
+    inputs, sources = _read(cases)
+    return Job(inputs, partial(work.build, sources, settings), lambda training: training)
+
+
+def cross_validate(cases: Cases, folds: int | None, settings: TrainingSettings) -> Job[Validation]:
+    """Add a table and a plot of the scores."""
+    inputs, sources = _read(cases)
+    pairs = (
+        {} if isinstance(cases, Path | str) else dict(zip(case_names(cases), cases, strict=True))
+    )
+
+    def show(scores: work.Scores) -> Validation:
+        table = _score_table(scores)
+        chart = derive_chart(roles.SCORES, None, table, 1, bars=True)
+        return Validation(table, chart, scores, *pairs.get(scores.worst.name, ()))
+
+    return Job(inputs, partial(work.cross_validate, sources, settings, folds), show)
+
+
+def show_worst(validation: Validation) -> Output[AnatomyResult]:
+    """Add the worst result, on a copy of its case if the scene does not hold that case."""
+    case, volume = validation.scores.worst_case, validation.volume
+    with undone_on_failure():
+        scan = read_scan(volume) if volume is not None and volume.GetScene() else None
+        if scan is None or not scan.volume.grid.matches(case.volume.grid):
+            validation.volume, validation.reference = add_case(case)
+            scan = read_scan(validation.volume)
+        output = show_result(validation.scores.worst.result, scan, validation.shown)
+    validation.shown = output.segmentation
+    return output
+
+
+def _read(cases: Cases) -> tuple[tuple[Node, ...], work.Cases]:
+    if isinstance(cases, Path | str):
+        return (), Path(cases).absolute()
+    if not cases:
+        raise InputError("There are no cases. Give volumes with their segmentations, or a folder.")
+    volumes = [read_scan(volume).volume for volume, _ in cases]
+    sources = [
+        MemoryCase(name, volume, read_layers(labels, volume.grid))
+        for name, volume, (_, labels) in zip(case_names(cases), volumes, cases, strict=True)
+    ]
+    return tuple(node for pair in cases for node in pair), sources
+
+
+def _case_row(case: CaseSurvey) -> tuple[str, str, str]:
+    complete = case.usable and not case.missing and len(case.objects) > 1
+    objects = f"all {len(case.objects)}" if complete else ", ".join(case.objects)
+    problems = [*(f"No {name}." for name in case.missing), *case.problems]
+    return case.name, objects, " ".join(problems) or "none"
+
+
+def _score_table(scores: work.Scores) -> Node:
+    names = [segment.name for segment in scores.worst_case.labels.segments]
+    rows = [
+        (
+            row.name,
+            round(row.mean_dice, 3),
+            "yes" if row.review.needs_review else "no",
+            *(round(row.dice.get(name, float("nan")), 3) for name in names),
+        )
+        for row in scores.rows
+    ]
+    titles = "Case", "Mean Dice", "Flagged", *(f"Dice ({name})" for name in names)
+    return derive_table(roles.SCORES, None, titles, rows)

@@ -1,0 +1,83 @@
+"""Knee cartilage, from nodes to nodes."""
+
+from functools import partial
+from pathlib import Path
+
+from texshape.cartilage.pipeline import CartilageResult
+from texshape.cartilage.settings import CartilageSettings
+from texshape.cartilage.table import COLUMN_TITLES, Measurement
+from texshape.errors import InputError
+from texshape.imaging.box import Box
+from texshape.imaging.files.tables import write_csv
+from texshape.scene import Node
+from texshape.scene.job import Job
+from texshape.scene.nodes.derived import derive
+from texshape.scene.nodes.markups import read_box
+from texshape.scene.nodes.results import Output, add_result
+from texshape.scene.nodes.segmentations import read_layers
+from texshape.scene.nodes.tables import derive_table
+from texshape.scene.nodes.volumes import VOLUME, Scan, read_scan, write_volume
+from texshape.scene.work import cartilage as work
+from VolTextureSegLib import roles
+from VolTextureSegLib.joint import add_joint, set_preview_threshold
+from VolTextureSegLib.thickness import show_thickness
+
+
+def propose_roi(volume: Node, bones: Node, settings: CartilageSettings) -> Job[Node]:
+    """Add an ROI round the joint."""
+
+    def show(box: Box) -> Node:
+        return add_joint(box, volume)
+
+    knee = _knee(read_scan(volume), bones, None, settings)
+    return Job((volume, bones), partial(work.propose_roi, knee), show)
+
+
+def preview(
+    volume: Node, bones: Node, roi: Node | None, settings: CartilageSettings
+) -> Job[tuple[Node, work.Preview]]:
+    """Add a volume whose display threshold shows the cartilage."""
+
+    def show(found: work.Preview) -> tuple[Node, work.Preview]:
+        node = derive(VOLUME, roles.PREVIEW, volume, f"{volume.GetName()} {roles.PREVIEW}")
+        set_preview_threshold(write_volume(found.scores, node), found.threshold)
+        return node, found
+
+    knee = _knee(read_scan(volume), bones, roi, settings)
+    return Job((volume, bones, roi), partial(work.preview, knee), show)
+
+
+def extract(
+    volume: Node, bones: Node, roi: Node | None, settings: CartilageSettings, output: Node | None
+) -> Job[Output[CartilageResult]]:
+    """Add the plates, their measurements and their thickness maps."""
+    scan = read_scan(volume)
+
+    def show(result: CartilageResult) -> Output[CartilageResult]:
+        node = add_result(result.labels, result.review, scan, roles.CARTILAGE, output)
+        titles = [COLUMN_TITLES[field] for field in Measurement._fields]
+        table = derive_table(roles.MEASUREMENTS, node, titles, result.measurements)
+        show_thickness(result.thickness_maps, node)
+        return Output(node, table, result.review, result)
+
+    return Job((volume, bones, roi), partial(work.extract, _knee(scan, bones, roi, settings)), show)
+
+
+def save_measurements(table: Node, path: Path) -> None:
+    """Write a measurements table under the command's column names."""
+    columns = {
+        field: table.GetTable().GetColumnByName(COLUMN_TITLES[field])
+        for field in Measurement._fields
+    }
+    if any(column is None for column in columns.values()):
+        raise InputError(f"'{table.GetName()}' is not a table of cartilage measurements.")
+    rows = [
+        {field: column.GetValue(row) for field, column in columns.items()}
+        for row in range(table.GetNumberOfRows())
+    ]
+    write_csv(path, rows, Measurement._fields)
+
+
+def _knee(scan: Scan, bones: Node, roi: Node | None, settings: CartilageSettings) -> work.Knee:
+    box = None if roi is None else read_box(roi)
+    return work.Knee(scan.volume, read_layers(bones, scan.volume.grid), box, settings)

@@ -1,0 +1,104 @@
+"""The user's list of classes and their boxes, in the module's state."""
+
+from itertools import count
+from typing import NamedTuple
+
+from texshape.errors import InputError
+from texshape.imaging.standard import standard_segment
+from texshape.imaging.terminology import KNEE_CLASSES
+from texshape.imaging.volume import Colour
+from texshape.scene import Node
+from texshape.scene.gui.state import State
+from texshape.scene.nodes.markups import ROI, add_markup, colour_markup, is_drawn
+
+
+class Entry(NamedTuple):
+    """One class. Its boxes are filed under `key`, which stays when it is renamed."""
+
+    key: int
+    name: str
+    colour: Colour
+
+    @property
+    def role(self) -> str:
+        """The reference role of its boxes."""
+        return f"boxes{self.key}"
+
+
+class ClassList:
+    """Boxes are named `bone_1`, `bone_2`, so that saved ones work with `--training`."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    @property
+    def entries(self) -> list[Entry]:
+        """The classes, in the user's order."""
+        stored = self._state.value("classes", [])
+        return [Entry(key, name, tuple(colour)) for key, name, colour in stored]
+
+    def boxes(self, entry: Entry) -> list[Node]:
+        """List a class's boxes, without one that was started and never drawn."""
+        return [roi for roi in self._state.nodes(entry.role) if is_drawn(roi)]
+
+    def add(self, name: str = "") -> Entry:
+        """Return the class of this name, adding it if need be; with no name, add a new one."""
+        entries = self.entries
+        names = [entry.name for entry in entries]
+        name = name or next(each for n in count(1) if (each := f"class {n}") not in names)
+        if name in names:
+            return entries[names.index(name)]
+        key = 1 + max((entry.key for entry in entries), default=0)
+        entry = Entry(key, name, standard_segment(key, name).colour)
+        self._state.set_value("classes", [*entries, entry])
+        return entry
+
+    def add_knee_preset(self) -> None:
+        """Add those of the knee's classes that are missing."""
+        for term in KNEE_CLASSES:
+            self.add(term.name)
+
+    def remove(self, entry: Entry) -> None:
+        """Remove a class, and hide its boxes."""
+        for roi in self.boxes(entry):
+            roi.SetDisplayVisibility(False)
+        self._state.set_nodes(entry.role, [])
+        self._state.set_value("classes", [each for each in self.entries if each.key != entry.key])
+
+    def rename(self, entry: Entry, name: str) -> None:
+        """Rename a class, and the boxes that were named after it."""
+        if not name or name in (each.name for each in self.entries if each.key != entry.key):
+            raise InputError(f"Each class needs a name of its own; '{entry.name}' keeps its name.")
+        for roi in self._state.nodes(entry.role):
+            if roi.GetName().startswith(f"{entry.name}_"):
+                roi.SetName(name + roi.GetName().removeprefix(entry.name))
+        self._replace(entry._replace(name=name))
+
+    def recolour(self, entry: Entry, colour: Colour) -> None:
+        """Give a class and its boxes another colour."""
+        for roi in self._state.nodes(entry.role):
+            colour_markup(roi, colour)
+        self._replace(entry._replace(colour=colour))
+
+    def assign(self, entry: Entry, roi: Node) -> None:
+        """Make an ROI a box of this class, and of no other."""
+        for each in self.entries:
+            kept = [node for node in self._state.nodes(each.role) if node is not roi]
+            self._state.set_nodes(each.role, [*kept, roi] if each.key == entry.key else kept)
+        colour_markup(roi, entry.colour)
+
+    def blank_box(self, entry: Entry) -> Node:
+        """Return a box of this class that waits to be drawn."""
+        rois = self._state.nodes(entry.role)
+        if blank := [roi for roi in rois if not is_drawn(roi)]:
+            return blank[0]
+        taken = {roi.GetName() for roi in rois}
+        name = next(each for n in count(1) if (each := f"{entry.name}_{n}") not in taken)
+        roi = add_markup(ROI, name, entry.colour)
+        roi.SetName(name)
+        self.assign(entry, roi)
+        return roi
+
+    def _replace(self, entry: Entry) -> None:
+        entries = [entry if each.key == entry.key else each for each in self.entries]
+        self._state.set_value("classes", entries)

@@ -1,0 +1,139 @@
+"""The module's API for the Python console."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from texshape.cartilage.settings import CartilageSettings
+from texshape.progress import Progress, silent
+from texshape.scene import Node
+from texshape.scene.gui.state import State
+from texshape.scene.logic import ModuleLogic
+from texshape.texture.settings import TextureSettings
+
+if TYPE_CHECKING:
+    from texshape.cartilage.pipeline import CartilageResult
+    from texshape.scene.nodes.results import Output
+    from texshape.texture.classifier import Classifier
+    from texshape.texture.segment import TextureResult
+    from VolTextureSegLib.sample import KneeSample
+
+_TEXTURE = TextureSettings()
+_CARTILAGE = CartilageSettings()
+
+
+class VolTextureSegLogic(ModuleLogic):
+    """Texture segmentation and knee cartilage, on nodes.
+
+    Each call blocks, opens no dialog, changes no input, and raises a `TexshapeError` that says what
+    to do. `progress(fraction, step)` may raise `CancelledError`. An `output` node is filled only if
+    it is empty or an unedited earlier result; otherwise a new node is made.
+    """
+
+    def segment(
+        self,
+        volume: Node,
+        training: Mapping[str, Sequence[Node]] | int | Classifier | None = None,
+        *,
+        painted: Node | None = None,
+        channels: Sequence[Node] = (),
+        region: Node | None = None,
+        settings: TextureSettings = _TEXTURE,
+        output: Node | None = None,
+        progress: Progress = silent,
+    ) -> Output[TextureResult]:
+        """Segment a volume. A second call on the same volume reuses its bands.
+
+        `training` is each class's ROI nodes by name, a number of classes, or a saved classifier.
+        The segments of `painted` train too. The output's table holds the class pairs.
+        """
+        job = self.textureJobs.segment(
+            [volume, *channels], training, painted, region, settings, output
+        )
+        return self._run(job, progress)
+
+    def marginalChart(self, output: Output[TextureResult]) -> Node:
+        """Return a plot chart of each band's Bhattacharyya marginal, best first."""
+        return self.textureJobs.marginal_chart(output)
+
+    def inclusionChart(self, output: Output[TextureResult], progress: Progress = silent) -> Node:
+        """Return a plot chart of the training error as bands are included, best first."""
+        return self._run(self.textureJobs.inclusion_chart(output), progress)
+
+    def bandVolume(
+        self,
+        volume: Node,
+        name: str,
+        *,
+        channels: Sequence[Node] = (),
+        settings: TextureSettings = _TEXTURE,
+        progress: Progress = silent,
+    ) -> Node:
+        """Return a band, such as "S22", as a volume node."""
+        return self._run(self.textureJobs.band([volume, *channels], name, settings), progress)
+
+    def saveClassifier(self, output: Output[TextureResult], path: Path | str) -> None:
+        """Save what a segmentation learned."""
+        from texshape.texture.classifier import save_classifier
+
+        save_classifier(output.result.classifier, Path(path))
+
+    def loadClassifier(self, path: Path | str) -> Classifier:
+        """Read a classifier, to pass to `segment`."""
+        from texshape.texture.classifier import load_classifier
+
+        return load_classifier(Path(path))
+
+    def proposeRoi(
+        self, volume: Node, bones: Node, settings: CartilageSettings = _CARTILAGE
+    ) -> Node:
+        """Return a new ROI node round the joint."""
+        return self._run(self.cartilageJobs.propose_roi(volume, bones, settings), silent)
+
+    def extractCartilage(
+        self,
+        volume: Node,
+        bones: Node,
+        roi: Node | None = None,
+        *,
+        settings: CartilageSettings = _CARTILAGE,
+        output: Node | None = None,
+        progress: Progress = silent,
+    ) -> Output[CartilageResult]:
+        """Segment and measure one knee's cartilage. Another threshold or side is quick to try.
+
+        `bones` is a segmentation or a label map. The output's table holds the measurements.
+        """
+        return self._run(self.cartilageJobs.extract(volume, bones, roi, settings, output), progress)
+
+    def thicknessMaps(self, segmentation: Node) -> list[Node]:
+        """Return a cartilage result's model nodes: the bone surfaces, coloured by thickness."""
+        from VolTextureSegLib.thickness import thickness_models
+
+        return thickness_models(segmentation)
+
+    def saveMeasurements(self, table: Node, path: Path | str) -> None:
+        """Save a cartilage result's table as the CSV file that the command writes."""
+        self.cartilageJobs.save_measurements(table, Path(path))
+
+    def loadSample(self, spacing: Sequence[float] = (0.6, 0.6, 1.5)) -> KneeSample:
+        """Generate the knee phantom with its boxes, and set the panel up for it."""
+        from VolTextureSegLib.sample import load_knee
+
+        return load_knee(State(self.getParameterNode), spacing)
+
+    @property
+    def textureJobs(self) -> Any:
+        """The texture calls as jobs that have not run, for the panel's worker."""
+        from VolTextureSegLib import texture_jobs
+
+        return texture_jobs
+
+    @property
+    def cartilageJobs(self) -> Any:
+        """The cartilage calls as jobs that have not run, for the panel's worker."""
+        from VolTextureSegLib import cartilage_jobs
+
+        return cartilage_jobs

@@ -1,0 +1,193 @@
+"""The Knee cartilage tab."""
+
+import math
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from slicer.i18n import tr as _
+
+from texshape.cartilage.names import bone_segments
+from texshape.cartilage.settings import CartilageSettings, Side
+from texshape.cartilage.table import THICKNESS_NOTE
+from texshape.errors import InputError
+from texshape.scene import Node, Widget
+from texshape.scene.gui.files import ask_file_to_save
+from texshape.scene.gui.lists import show_choices, show_table, ticked_rows
+from texshape.scene.gui.module import ModuleWidget
+from texshape.scene.gui.panel import Panel
+from texshape.scene.gui.status import show_review
+from texshape.scene.gui.views import show_over_scan, show_scan
+from texshape.scene.nodes.derived import remove_node, tied_node
+from texshape.scene.nodes.results import Output, stored_review
+from texshape.scene.nodes.segmentations import listed_segments
+from texshape.settings import Method
+from VolTextureSegLib import roles
+from VolTextureSegLib.joint import set_preview_threshold
+
+_SIDES = None, Side.LEFT, Side.RIGHT
+_SLIDER_STEPS = 200
+
+
+class CartilagePanel(Panel):
+    """Bones, ROI, side and threshold in; plates, measurements and thickness maps out."""
+
+    def __init__(self, module: ModuleWidget, layout: Widget) -> None:
+        super().__init__(module, "VolTextureSegCartilage", layout)
+        ui = self.ui
+        ui.methodNote.text = _(THICKNESS_NOTE)
+        self.bind_node(ui.bonesSelector, "bones")
+        self.bind_node(ui.jointSelector, "joint")
+        self.bind_node(ui.cartilageSelector, "cartilage")
+        self.bind_values(ui.side, ui.automaticThreshold, ui.showThickness, ui.cartilageMethod)
+        self.on(ui.boneList, "itemChanged(QListWidgetItem*)", self._choose_bones)
+        self.on(ui.thresholdSlider, "valueChanged(double)", self._choose_threshold)
+        self.on(ui.showThickness, "toggled(bool)", lambda _checked: self._arrange_3d_view())
+        self.on_click(ui.proposeButton, self._propose)
+        self.on_click(ui.previewButton, self._preview)
+        self.on_click(ui.applyButton, self._apply)
+        self.on_click(ui.saveButton, self._save)
+
+    def settle(self) -> None:
+        """Never carry one knee's bones, ROI, side or threshold over to another."""
+        state, volume = self.state, self.state.node("volume")
+        if self.has_changed("cartilageScan", volume):
+            state.set_node("bones", None)
+            state.set_node("joint", tied_node(roles.JOINT, volume))
+            state.set_node("cartilage", tied_node(roles.CARTILAGE, volume))
+            state.set_value("side", 0)
+            state.set_value("automaticThreshold", True)
+            state.set_value("thresholdScale", None)
+        earlier, texture = state.node("latestTexture"), state.node("output")
+        if self.has_changed("latestTexture", texture) and state.node("bones") in (None, earlier):
+            state.set_node("bones", texture)
+        if self.has_changed("listedBones", state.node("bones")):
+            state.set_value("boneNames", None)
+
+    def update(self) -> None:
+        """Show the bone segments, the threshold and the selected result."""
+        ui, result = self.ui, self.state.node("cartilage")
+        names, chosen = self._segment_names(), self._bone_names()
+        show_choices(ui.boneList, names, [names.index(name) for name in chosen])
+        self._show_threshold()
+        show_review(ui.reviewNote, stored_review(result))
+        ui.measurements.visible = self._table() is not None
+        show_table(ui.measurementTable, self._table())
+        missing = self._missing()
+        self.offer(ui.proposeButton, missing)
+        self.offer(ui.previewButton, missing)
+        if not (missing or ui.automaticThreshold.checked or ui.thresholdSlider.enabled):
+            missing = _("Press Preview to choose a threshold, or tick Automatic.")
+        self.offer(ui.applyButton, missing, ui.applyHint)
+
+    def _missing(self) -> str:
+        if self.state.node("volume") is None:
+            return _("Choose a scan.")
+        if self.state.node("bones") is None:
+            return _("Choose the bones, or segment them in the Texture tab first.")
+        return "" if self._bone_names() else _("Tick the segments that are bone.")
+
+    def _segment_names(self) -> list[str]:
+        bones = self.state.node("bones")
+        segments = listed_segments(bones).segments if bones else ()
+        return list(dict.fromkeys(segment.name for segment in segments))
+
+    def _bone_names(self) -> list[str]:
+        """Return the user's choice, or else the segments that are named as bones."""
+        bones, chosen = self.state.node("bones"), self.state.value("boneNames")
+        if bones is not None and chosen is None:
+            with suppress(InputError):
+                chosen = [segment.name for segment in bone_segments(listed_segments(bones), ())]
+        return [name for name in self._segment_names() if name in (chosen or ())]
+
+    def _choose_bones(self, _item: Widget) -> None:
+        names = self._segment_names()
+        self.state.set_value("boneNames", [names[row] for row in ticked_rows(self.ui.boneList)])
+
+    def _show_threshold(self) -> None:
+        slider, scale = self.ui.thresholdSlider, self.state.value("thresholdScale")
+        slider.enabled = scale is not None
+        if scale is None:
+            return
+        lowest, automatic, highest = scale
+        threshold = automatic if self.ui.automaticThreshold.checked else self._threshold()
+        step = (highest - lowest) / _SLIDER_STEPS or 1
+        slider.decimals = max(0, math.ceil(-math.log10(step)))
+        slider.singleStep = step
+        slider.maximum, slider.minimum = max(highest, threshold), min(lowest, threshold)
+        slider.value = threshold
+        if preview := tied_node(roles.PREVIEW, self.state.node("volume")):
+            set_preview_threshold(preview, threshold)
+
+    def _threshold(self) -> float:
+        return self.state.value("threshold")
+
+    def _choose_threshold(self, threshold: float) -> None:
+        with self.state.changing():
+            self.state.set_value("threshold", threshold)
+            self.state.set_value("automaticThreshold", False)
+
+    def _inputs(self) -> tuple[Node, Node, Node | None, CartilageSettings]:
+        ui, state = self.ui, self.state
+        chosen = ui.thresholdSlider.enabled and not ui.automaticThreshold.checked
+        settings = CartilageSettings(
+            method=list(Method)[ui.cartilageMethod.currentIndex],
+            bone_segments=tuple(self._bone_names()),
+            side=_SIDES[ui.side.currentIndex],
+            threshold=self._threshold() if chosen else None,
+        )
+        return state.node("volume"), state.node("bones"), state.node("joint"), settings
+
+    def _propose(self) -> None:
+        volume, bones, _roi, settings = self._inputs()
+        job = self.logic.cartilageJobs.propose_roi(volume, bones, settings)
+        self.run(job, partial(self.state.set_node, "joint"))
+
+    def _preview(self) -> None:
+        inputs = self._inputs()
+        self.run(self.logic.cartilageJobs.preview(*inputs), partial(self._show_preview, inputs))
+
+    def _show_preview(self, inputs: tuple[Any, ...], shown: tuple[Node, Any]) -> str:
+        (node, found), (volume, *_nodes, settings) = shown, inputs
+        lowest, highest = found.threshold_range
+        if settings.threshold is None:
+            self.state.set_value("threshold", found.threshold)
+        self.state.set_value("thresholdScale", (lowest, found.threshold, highest))
+        show_scan(volume)
+        show_over_scan(node, 0.7)
+        return _("Move the slider until the preview fits, then press Apply.")
+
+    def _apply(self) -> None:
+        inputs = self._inputs()
+        job = self.logic.cartilageJobs.extract(*inputs, self.state.node("cartilage"))
+        self.run(job, partial(self._show, inputs[0]))
+
+    def _show(self, volume: Node, output: Output[Any]) -> str:
+        if preview := tied_node(roles.PREVIEW, volume):
+            remove_node(preview)
+        if (earlier := self.state.node("cartilage")) is not None:
+            for model in self.logic.thicknessMaps(earlier):
+                model.SetDisplayVisibility(False)
+        remark = self.adopt("cartilage", output.segmentation, volume)
+        self._arrange_3d_view()
+        used = _("The threshold was {value:.4g}.").format(value=output.result.threshold)
+        return f"{used} {remark or ''}"
+
+    def _arrange_3d_view(self) -> None:
+        """Segments would cover the maps, so the 3D view shows one or the other."""
+        maps, result = self.ui.showThickness.checked, self.state.node("cartilage")
+        for model in self.logic.thicknessMaps(result):
+            model.SetDisplayVisibility(maps)
+        for segmentation in (result, self.state.node("bones")):
+            if segmentation is not None and segmentation.GetDisplayNode() is not None:
+                segmentation.GetDisplayNode().SetVisibility3D(not maps)
+
+    def _table(self) -> Node | None:
+        result = self.state.node("cartilage")
+        return tied_node(roles.MEASUREMENTS, result) if result else None
+
+    def _save(self) -> None:
+        caption, name_filter = _("Save the measurements"), _("CSV tables (*.csv)")
+        if path := ask_file_to_save(self.widget, caption, "cartilage.csv", name_filter):
+            self.logic.saveMeasurements(self._table(), path)
+            self.status.say(_("Saved {path}.").format(path=path))

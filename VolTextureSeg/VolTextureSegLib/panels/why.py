@@ -1,0 +1,67 @@
+"""What explains a texture result."""
+
+from typing import Any
+
+from slicer.i18n import tr as _
+
+from texshape.scene import Node, Widget
+from texshape.scene.gui.files import ask_file_to_save
+from texshape.scene.gui.lists import show_options, show_table
+from texshape.scene.gui.module import ModuleWidget
+from texshape.scene.gui.panel import Panel
+from texshape.scene.gui.views import show_chart, show_over_scan
+from texshape.scene.nodes.derived import tied_node
+from texshape.scene.nodes.results import Output
+from VolTextureSegLib import roles
+
+
+def classifier_filter() -> str:
+    """Return the name filter of the classifier dialogs."""
+    return _("Texture classifiers (*.npz);;All files (*)")
+
+
+class WhyPanel(Panel):
+    """The class pairs, the plots, the bands, and saving the classifier."""
+
+    def __init__(self, module: ModuleWidget, layout: Widget) -> None:
+        super().__init__(module, "VolTextureSegWhy", layout)
+        self._output: Any = None
+        self._volumes: list[Node] = []
+        ui = self.ui
+        self.on_click(ui.marginalButton, lambda: show_chart(self.logic.marginalChart(self._output)))
+        self.on_click(ui.inclusionButton, self._plot_errors)
+        self.on_click(ui.bandButton, self._show_band)
+        self.on_click(ui.saveButton, self._save)
+
+    def explain(self, output: Output[Any], volumes: list[Node]) -> None:
+        """Keep the latest result, and the volumes that it came from."""
+        self._output, self._volumes = output, volumes
+
+    def forget(self) -> None:
+        """Drop the latest result."""
+        self._output, self._volumes = None, []
+
+    def update(self) -> None:
+        """Show the selected result's table. The rest needs the run itself, which no scene keeps."""
+        ui, selected = self.ui, self.state.node("output")
+        table = tied_node(roles.CLASS_PAIRS, selected) if selected else None
+        self.widget.visible = table is not None
+        show_table(ui.pairTable, table)
+        current = self._output is not None and self._output.segmentation is selected
+        show_options(ui.bandChooser, self._output.result.space.ranking() if current else ())
+        for button in (ui.marginalButton, ui.inclusionButton, ui.bandButton, ui.saveButton):
+            self.offer(button, "" if current else _("Press Apply first."))
+
+    def _plot_errors(self) -> None:
+        self.run(self.logic.textureJobs.inclusion_chart(self._output), show_chart)
+
+    def _show_band(self) -> None:
+        settings = self._output.result.classifier.settings
+        job = self.logic.textureJobs.band(self._volumes, self.ui.bandChooser.currentText, settings)
+        self.run(job, lambda band: show_over_scan(band, 1.0))
+
+    def _save(self) -> None:
+        caption = _("Save the classifier")
+        if path := ask_file_to_save(self.widget, caption, "classifier.npz", classifier_filter()):
+            self.logic.saveClassifier(self._output, path)
+            self.status.say(_("Saved {path}.").format(path=path))

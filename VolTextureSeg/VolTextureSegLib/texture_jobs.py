@@ -1,0 +1,121 @@
+"""Texture segmentation and its explanations, from nodes to nodes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from texshape.errors import InputError
+from texshape.imaging.terminology import standard_term
+from texshape.imaging.volume import Colour, Volume
+from texshape.scene import Node
+from texshape.scene.job import Job
+from texshape.scene.nodes.derived import derive
+from texshape.scene.nodes.markups import read_box
+from texshape.scene.nodes.results import Output, add_result
+from texshape.scene.nodes.segmentations import read_layers
+from texshape.scene.nodes.tables import derive_chart, derive_table
+from texshape.scene.nodes.volumes import VOLUME, read_scan, write_volume
+from texshape.scene.work import texture as work
+from texshape.texture.classifier import Classifier
+from texshape.texture.segment import TextureResult
+from texshape.texture.settings import TextureSettings
+from texshape.texture.training import TextureClass, Training
+from VolTextureSegLib import roles
+
+Boxes = Mapping[str, Sequence[Node]]
+
+# More bars than this leave no room for their names.
+_MOST_BARS = 30
+
+
+def segment(
+    volumes: Sequence[Node],
+    training: Boxes | int | Classifier | None,
+    painted: Node | None,
+    region: Node | None,
+    settings: TextureSettings,
+    output: Node | None,
+    colours: Mapping[str, Colour] | None = None,
+) -> Job[Output[TextureResult]]:
+    """Segment the first of `volumes`; the rest are further channels."""
+    scans = [read_scan(volume) for volume in volumes]
+    teacher: Training | int | Classifier
+    if isinstance(training, int | Classifier):
+        if painted is not None:
+            raise InputError("Painted segments train classes, so give them alone or with boxes.")
+        teacher, rois = training, []
+    else:
+        teacher, rois = _training(training or {}, colours or {})
+    layers = () if painted is None else read_layers(painted, scans[0].volume.grid)
+    box = None if region is None else read_box(region)
+
+    def show(result: TextureResult) -> Output[TextureResult]:
+        node = add_result(result.labels, result.review, scans[0], roles.TEXTURE, output)
+        if background := node.GetSegmentation().GetSegmentIdBySegmentName("background"):
+            node.GetDisplayNode().SetSegmentVisibility3D(background, False)
+        return Output(node, _pair_table(result, node), result.review, result)
+
+    compute = partial(work.segment, [scan.volume for scan in scans], teacher, layers, settings, box)
+    return Job((*volumes, *rois, painted, region), compute, show)
+
+
+def marginal_chart(output: Output[TextureResult]) -> Node:
+    """Plot the best bands' Bhattacharyya marginal."""
+    space, role = output.result.space, "band ranking"
+    marginal = dict(zip(space.measurements, space.measurement_marginal, strict=True))
+    rows = [(name, marginal[name]) for name in space.ranking()[:_MOST_BARS]]
+    table = derive_table(role, output.segmentation, ("Band", "Bhattacharyya marginal"), rows)
+    return derive_chart(role, output.segmentation, table, 1, bars=True)
+
+
+def inclusion_chart(output: Output[TextureResult]) -> Job[Node]:
+    """Plot the training error against the number of bands."""
+
+    def show(errors: Sequence[float]) -> Node:
+        if not errors:
+            raise InputError("A saved classifier keeps no samples, so it has no error curve.")
+        role, titles = "error curve", ("Bands included", "Training samples misclassified (%)")
+        table = derive_table(role, output.segmentation, titles, enumerate(errors, 1))
+        return derive_chart(role, output.segmentation, table, 1, bars=False)
+
+    return Job((output.segmentation,), partial(work.inclusion_errors, output.result), show)
+
+
+def band(volumes: Sequence[Node], name: str, settings: TextureSettings) -> Job[Node]:
+    """Add one band of `volumes` as a volume."""
+
+    def show(image: Volume) -> Node:
+        node = derive(VOLUME, f"band {name}", volumes[0], f"{volumes[0].GetName()} {name}")
+        return write_volume(image, node)
+
+    channels = [read_scan(volume).volume for volume in volumes]
+    return Job(tuple(volumes), partial(work.band, channels, name, settings), show)
+
+
+def _training(boxes: Boxes, colours: Mapping[str, Colour]) -> tuple[Training, list[Node]]:
+    """Order the classes by name, so that they get the label values that the command gives."""
+    classes = []
+    for name in sorted(boxes, key=str.casefold):
+        item = TextureClass(name, tuple(map(read_box, boxes[name])))
+        if term := standard_term(name):
+            item = replace(item, colour=term.colour, terminology=term.terminology)
+        classes.append(replace(item, colour=colours.get(name, item.colour)))
+    return Training(tuple(classes)), [roi for rois in boxes.values() for roi in rois]
+
+
+def _pair_table(result: TextureResult, segmentation: Node) -> Node:
+    space, confusable = result.space, {frozenset(pair) for pair in result.confusable}
+    best = space.distances.max(axis=0)
+    rows = [
+        (
+            " / ".join(space.pairs[pair]),
+            space.ranking(space.pairs[pair])[0],
+            round(float(best[pair]), 2),
+            "NO" if frozenset(space.pairs[pair]) in confusable else "yes",
+        )
+        for pair in np.argsort(best, kind="stable")
+    ]
+    titles = "Classes", "Best band", "Distance", "Told apart"
+    return derive_table(roles.CLASS_PAIRS, segmentation, titles, rows)

@@ -1,0 +1,1 @@
+"""What the panels of both modules share. Loading it imports no algorithm."""

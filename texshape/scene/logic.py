@@ -1,0 +1,42 @@
+"""What the logic classes of both modules share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import SampleData
+from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
+
+from texshape.progress import Progress
+from texshape.scene.work.memory import Memory
+
+if TYPE_CHECKING:
+    from texshape.scene.job import Job
+
+T = TypeVar("T")
+
+
+class ModuleLogic(ScriptedLoadableModuleLogic):
+    """Runs jobs in this process. A panel hands the same jobs to its worker."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._memory = Memory()
+
+    def _run(self, job: Job[T], progress: Progress) -> T:
+        return job.run(self._memory, progress)
+
+
+def register_sample(name: str, thumbnail: str, generate: Callable[[], object]) -> None:
+    """Add a button to the Sample Data module that generates its data and downloads nothing."""
+    SampleData.SampleDataLogic.registerCustomSampleDataSource(
+        category="TextureShapeSegmentation",
+        sampleName=name,
+        uris="",
+        fileNames=Path(thumbnail).stem,
+        nodeNames=name,
+        thumbnailFileName=thumbnail,
+        customDownloader=lambda _source: generate(),
+    )

@@ -1,0 +1,1 @@
+"""MRML nodes to and from library values. Reading never changes a node."""

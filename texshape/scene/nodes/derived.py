@@ -1,0 +1,76 @@
+"""Nodes that the modules make, each tied to the node it was made from."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import slicer
+
+from texshape.scene import Node
+
+_ROLE = "texshape.role"
+_SOURCE = "texshape.source"
+
+
+def add_node(class_name: str, name: str) -> Node:
+    """Add a node under a name that no other node has."""
+    scene = slicer.mrmlScene
+    taken = scene.GetFirstNodeByName(name) is not None
+    return scene.AddNewNodeByClass(class_name, scene.GenerateUniqueName(name) if taken else name)
+
+
+def tie(node: Node, role: str, source: Node | None) -> Node:
+    """Mark `node` as the `role` of `source`, and file it beside `source`, in the same study."""
+    node.SetAttribute(_ROLE, role)
+    if source is not None:
+        node.SetNodeReferenceID(_SOURCE, source.GetID())
+        hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
+        if item := hierarchy.GetItemByDataNode(source):
+            hierarchy.CreateItem(hierarchy.GetItemParent(item), node)
+    return node
+
+
+def made_here(node: Node) -> bool:
+    """Tell whether a node was made by one of the modules."""
+    return node.GetAttribute(_ROLE) is not None
+
+
+def is_tied(node: Node, role: str, source: Node | None) -> bool:
+    """Tell whether `node` was made as the `role` of `source`."""
+    return node.GetAttribute(_ROLE) == role and node.GetNodeReference(_SOURCE) is source
+
+
+def tied_nodes(role: str, source: Node | None) -> list[Node]:
+    """List the nodes made as the `role` of `source`, oldest first."""
+    return [node for node in slicer.mrmlScene.GetNodes() if is_tied(node, role, source)]
+
+
+def tied_node(role: str, source: Node | None) -> Node | None:
+    """Return the newest node made as the `role` of `source`."""
+    return next(reversed(tied_nodes(role, source)), None)
+
+
+def derive(class_name: str, role: str, source: Node | None, name: str) -> Node:
+    """Return the `role` of `source`, adding it the first time, so that reruns leave no litter."""
+    return tied_node(role, source) or tie(add_node(class_name, name), role, source)
+
+
+def remove_node(node: Node) -> None:
+    """Remove a node with its display nodes."""
+    if node.IsA("vtkMRMLDisplayableNode"):
+        for display in [node.GetNthDisplayNode(n) for n in range(node.GetNumberOfDisplayNodes())]:
+            slicer.mrmlScene.RemoveNode(display)
+    slicer.mrmlScene.RemoveNode(node)
+
+
+@contextmanager
+def undone_on_failure() -> Iterator[None]:
+    """Remove the nodes that the block added, if it fails."""
+    scene = slicer.mrmlScene
+    before = {node.GetID() for node in scene.GetNodes()}
+    try:
+        yield
+    except BaseException:
+        for node in [node for node in scene.GetNodes() if node.GetID() not in before]:
+            if scene.IsNodePresent(node):
+                scene.RemoveNode(node)
+        raise
