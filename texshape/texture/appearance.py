@@ -1,0 +1,106 @@
+"""What each class looks like in the selected measurements: one or several normal distributions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from texshape.imaging.grid import Array
+from texshape.texture.cluster import lbg, nearest
+
+# More samples than this do not improve a covariance, and take time.
+MOST_SAMPLES = 4000
+# Neighbouring cells are not independent; an appearance needs about this many for each measurement.
+_SAMPLES_A_MEASUREMENT = 25
+_MOST_APPEARANCES = 4
+# A covariance is pulled towards the pooled one by this many samples a measurement.
+_PRIOR_SAMPLES = 10
+_RIDGE = 0.02
+# Student's t with this many degrees of freedom, so that one odd cell cannot outvote its region.
+_FREEDOM = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Appearances:
+    """Normal distributions, each of which belongs to the class `owners[i]`."""
+
+    owners: Array
+    means: Array
+    covariances: Array
+
+    @property
+    def prototypes(self) -> Array:
+        """Each class's mean."""
+        classes = range(self.owners.max() + 1)
+        return np.array([self.means[self.owners == index].mean(axis=0) for index in classes])
+
+    @property
+    def scale(self) -> Array:
+        """Each measurement's typical deviation."""
+        return np.sqrt(np.diagonal(self.covariances.mean(axis=0)))
+
+    def keeping(self, columns: Sequence[int]) -> Appearances:
+        """Return the distributions of some of the measurements."""
+        covariances = self.covariances[:, columns][:, :, columns]
+        return replace(self, means=self.means[:, columns], covariances=covariances)
+
+    def distances(self, samples: Array) -> Array:
+        """Return the squared Mahalanobis distance from each distribution (rows) to each sample."""
+        whitening = np.linalg.inv(np.linalg.cholesky(self.covariances)).astype(np.float32)
+        squared = np.empty((len(self.means), len(samples)), dtype=np.float32)
+        for row, matrix, mean in zip(squared, whitening, self.means, strict=True):
+            white = matrix @ samples.T
+            white -= (matrix @ mean).astype(np.float32)[:, None]
+            np.einsum("ij,ij->j", white, white, out=row)
+        return squared
+
+    def costs(self, samples: Array) -> Array:
+        """Return each class's (rows) negative log-likelihood, by its best appearance."""
+        each = np.log1p(self.distances(samples) / np.float32(_FREEDOM))
+        each *= (_FREEDOM + samples.shape[1]) / 2
+        each += np.linalg.slogdet(self.covariances)[1].astype(np.float32)[:, None] / 2
+        return np.array([each[self.owners == k].min(axis=0) for k in range(self.owners.max() + 1)])
+
+
+def thinned(samples: Array, most: int = MOST_SAMPLES) -> Array:
+    """Return at most `most` rows, evenly spread."""
+    return samples[np.linspace(0, len(samples) - 1, min(most, len(samples))).astype(int)]
+
+
+def nearest_mean(samples: Sequence[Array], deviations: Array) -> Appearances:
+    """The paper's classifier: one prototype a class, with measurements over their `deviations`."""
+    means = np.array([part.mean(axis=0, dtype=float) for part in samples])
+    covariance = np.diag(np.maximum(deviations.astype(float), 1e-9) ** 2)
+    return Appearances(np.arange(len(means)), means, np.array([covariance] * len(means)))
+
+
+def fit_appearances(groups: Sequence[tuple[int, Array]]) -> Appearances:
+    """Fit each group of samples, given with its class, by as many appearances as it can afford."""
+    return fit_normals([(k, part) for k, samples in groups for part in _split(thinned(samples))])
+
+
+def fit_normals(parts: Sequence[tuple[int, Array]]) -> Appearances:
+    """Fit one distribution to each part. A small part borrows covariance from the others."""
+    means = np.array([part.mean(axis=0, dtype=float) for _, part in parts])
+    own = np.array([_covariance(part) for _, part in parts])
+    pooled = own.mean(axis=0)
+    ridge = _RIDGE * np.diag(np.diag(pooled) + 1e-4 * means.var(axis=0) + 1e-10)
+    counts = np.array([len(part) for _, part in parts])[:, None, None]
+    trust = counts / (counts + _PRIOR_SAMPLES * means.shape[1])
+    owners = np.array([index for index, _ in parts])
+    return Appearances(owners, means, trust * own + (1 - trust) * pooled + ridge)
+
+
+def _split(samples: Array) -> list[Array]:
+    count = min(_MOST_APPEARANCES, len(samples) // (_SAMPLES_A_MEASUREMENT * samples.shape[1]))
+    if count < 2:
+        return [samples]
+    labels = nearest(samples, lbg(thinned(samples, 1000), count))
+    return [samples[labels == label] for label in np.unique(labels)]
+
+
+def _covariance(samples: Array) -> Array:
+    centred = samples - samples.mean(axis=0, dtype=float)
+    return centred.T @ centred / len(samples)

@@ -1,0 +1,59 @@
+"""The height of the tree, from the scan and the boxes."""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+
+from texshape.settings import Method
+from texshape.texture.octree import Tree
+from texshape.texture.settings import MOST_LEVEL, TextureSettings
+from texshape.texture.training import Patch
+
+# Cells of four voxels a side hold one independent sample of the finest bands.
+_USUAL_LEVEL = 3
+# The paper's level 3 pools 64 voxels, which in a single slice takes level 4.
+_PAPER_SLICE_LEVEL = 4
+# A cut over this many cells takes about a quarter of a second.
+_MOST_CUT_CELLS = 2**18
+# A level that the user or the paper asks for is measured whole up to this many cells.
+_MOST_CELLS = 2**21
+# The typical class needs this many cells for its statistics.
+_FEWEST_CELLS = 24
+
+
+def top_level(tree: Tree, settings: TextureSettings, patches: Sequence[Patch] = ()) -> int:
+    """Return the level that is classified."""
+    if settings.level is not None:
+        return settings.level
+    if settings.method is Method.PAPER:
+        return _PAPER_SLICE_LEVEL if tree.grid.shape[0] == 1 else _USUAL_LEVEL
+    level = _within(tree, _USUAL_LEVEL, _MOST_CUT_CELLS)
+    voxels = np.bincount([p.index for p in patches], [np.count_nonzero(p.mask) for p in patches], 1)
+    typical = np.median(voxels) if patches else tree.grid.size / 10
+    while (
+        level > 2
+        and typical < _FEWEST_CELLS * prod(tree.factors(level))
+        and tree.cells(level - 1).size <= _MOST_CELLS
+    ):
+        level -= 1
+    return level
+
+
+def measured_level(tree: Tree, top: int) -> int:
+    """Return the level on which all measurements are held: `top`, unless that is too large."""
+    return _within(tree, top, _MOST_CELLS)
+
+
+def nearest_level(tree: Tree, cell_mm: Sequence[float]) -> int:
+    """Return the level whose cells are most like those of another scan."""
+    used = np.array(tree.grid.shape) > 1
+    levels = range(1, MOST_LEVEL + 1)
+    gaps = [abs(np.log(tree.cells(level).spacing / cell_mm)[used].sum()) for level in levels]
+    return measured_level(tree, levels[int(np.argmin(gaps))])
+
+
+def _within(tree: Tree, level: int, most_cells: int) -> int:
+    while level < MOST_LEVEL and tree.cells(level).size > most_cells:
+        level += 1
+    return level

@@ -1,0 +1,131 @@
+"""The channels made ready for filtering: one storage order, no gaps, no gain."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from texshape.errors import InputError
+from texshape.imaging.grid import Array, Grid
+from texshape.imaging.orientation import canonical, reoriented
+from texshape.imaging.resample import block_mean, resample
+from texshape.imaging.volume import Volume
+from texshape.texture.octree import repeat_cells
+from texshape.texture.settings import MOST_VOXELS
+
+# Noise never leaves a patch of this size at one value, so such a patch was filled in.
+_FLAT_PATCH = (1, 8, 8)
+# Less than this share of flat patches is a saturated shadow, not padding.
+_LEAST_PADDING = 0.005
+# Enough voxels for the percentiles that set the grey scale.
+_SAMPLE = 2**18
+# A wild voxel is held to this many grey ranges, so that it cannot ring through the spectrum.
+_WILDEST = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Finite float32 channels with grey levels from about 0 to 1."""
+
+    channels: tuple[Array, ...]
+    grid: Grid
+    is_blank: bool
+
+
+def slice_first(volume: Volume, slice_axis: int | None = None) -> tuple[Volume, int]:
+    """Store `volume` as slices, rows and columns, whatever its own order and flips.
+
+    `slice_axis` is 0, 1 or 2 for axial, coronal or sagittal; None takes the thickest voxels.
+    """
+    if slice_axis is None:
+        grid = canonical(volume).grid
+        thickness = np.where(np.array(grid.shape) == 1, np.inf, grid.spacing)
+        slice_axis = int(np.argmax(thickness >= 0.99 * thickness.max()))
+    order = [slice_axis, *(axis for axis in range(3) if axis != slice_axis), 3]
+    like = Grid((1, 1, 1), Grid.axial((1, 1, 1)).affine[:, order])
+    return reoriented(volume, like), slice_axis
+
+
+def on_one_grid(channels: Sequence[Volume], first: Volume) -> list[Volume]:
+    """Return `first`, which is the first channel in its working order, and the rest on its grid."""
+    if len(channels) * first.grid.size > MOST_VOXELS:
+        raise InputError(
+            f"{first.name} has {len(channels) * first.grid.size:,} voxels over all channels, and "
+            f"texture segmentation takes up to {MOST_VOXELS:,}. Crop or resample it."
+        )
+    return [first, *(_placed(channel, first) for channel in channels[1:])]
+
+
+def _placed(channel: Volume, first: Volume) -> Volume:
+    turned = reoriented(channel, first.grid)
+    if turned.grid.matches(first.grid):
+        return replace(turned, grid=first.grid)
+    voxels = resample(turned.voxels.astype(np.float32), turned.grid, first.grid, outside=np.nan)
+    if np.isnan(voxels).all():
+        raise InputError(
+            f"The channel {channel.name} does not overlap {first.name}. Register them first."
+        )
+    return Volume(voxels, first.grid, channel.name)
+
+
+def find_padding(voxels: Array) -> Array | None:
+    """Mark what holds no measurement: flat areas of zero or the lowest value, and of NaN."""
+    finite = np.isfinite(voxels) if voxels.dtype.kind == "f" else np.True_
+    lowest = voxels.min(where=finite, initial=0)
+    suspect = (voxels == lowest) | ~finite
+    if lowest == 0 and (least := voxels.min()) > 0:
+        suspect = voxels == least
+    elif lowest < 0:
+        suspect |= voxels == 0
+    if np.count_nonzero(suspect) < _LEAST_PADDING * voxels.size:
+        return None
+    flat = block_mean(suspect, _FLAT_PATCH) == 1
+    if flat.mean() < _LEAST_PADDING:
+        flat[:] = False
+    near = ndimage.maximum_filter(flat, (1, 3, 3))
+    padding = suspect & repeat_cells(near, _FLAT_PATCH, voxels.shape)
+    for others in ((1, 2), (0, 2), (0, 1)):
+        padding |= suspect.all(axis=others, keepdims=True)
+    return padding if padding.any() else None
+
+
+def prepare(channels: Sequence[Volume], padding: Array | None) -> Scan:
+    """Scale each channel's grey levels, and fill its padding and NaN from their surroundings."""
+    cleaned = tuple(_cleaned(channel.voxels, padding) for channel in channels)
+    return Scan(cleaned, channels[0].grid, not any(np.ptp(grey) for grey in cleaned))
+
+
+def _cleaned(voxels: Array, padding: Array | None) -> Array:
+    with np.errstate(over="ignore"):
+        grey = voxels.astype(np.float32, order="C")
+    known = np.isfinite(grey)
+    if padding is not None:
+        known &= ~padding
+    if not known.any():
+        return np.zeros_like(grey)
+    # Whole slices, so that a mirrored or padded copy gives nearly the same sample.
+    stride = max(1, round((grey.size / _SAMPLE) ** 0.5)) | 1
+    sample = grey[:, ::stride, ::stride][known[:, ::stride, ::stride]]
+    sample = sample if sample.size else grey[known]
+    low, high = np.percentile(sample, (0.5, 99.5))
+    grey -= np.float32(low)
+    grey /= np.float32(high - low or np.ptp(sample) or 1)
+    np.clip(grey, -_WILDEST, _WILDEST, out=grey)
+    if not known.all():
+        _fill(grey, known)
+    return grey
+
+
+def _fill(grey: Array, known: Array) -> None:
+    """Give unknown voxels the mean of the nearest patch with known ones, so they make no edge."""
+    patch = (1, 4, 4)
+    grey[~known] = 0
+    share = block_mean(known, patch)
+    means = block_mean(grey, patch) / np.maximum(share, 1e-6)
+    nearest = ndimage.distance_transform_edt(
+        share == 0, patch, return_distances=False, return_indices=True
+    )
+    np.copyto(grey, repeat_cells(means[tuple(nearest)], patch, grey.shape), where=~known)

@@ -1,0 +1,97 @@
+"""Choosing measurements from the Bhattacharyya space, and judging what they can tell apart."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from texshape.imaging.grid import Array
+from texshape.texture.appearance import fit_appearances, fit_normals, thinned
+
+MOST_SELECTED = 20
+# A further band must lower the error bound by this share.
+_LEAST_GAIN = 0.02
+# The paper's preset stops within this many points of the inclusion curve's lowest error.
+_NEAR_BEST = 0.5
+# Guessing errs half the time; a pair that errs over half as often is not told apart.
+_CONFUSED = 0.25
+# Enough of each class for an error rate.
+_TESTED = 1000
+
+Groups = Sequence[tuple[int, Array]]
+
+
+def inclusion_errors(samples: Sequence[Array], deviations: Array, ranking: Sequence[int]) -> Array:
+    """Return the nearest mean's error in %, as measurements join in `ranking` (M-VTS figure 5)."""
+    scaled = [
+        (thinned(part, _TESTED) / np.maximum(deviations, 1e-9))[:, ranking] for part in samples
+    ]
+    means = np.array([part.mean(axis=0) for part in scaled])
+    errors = [
+        (np.cumsum((part[:, None] - means) ** 2, axis=2).argmin(axis=1) != index).mean(axis=0)
+        for index, part in enumerate(scaled)
+    ]
+    return 100 * np.mean(errors, axis=0)
+
+
+def best_first(samples: Sequence[Array], deviations: Array, ranking: Sequence[int]) -> list[int]:
+    """The paper's selection: the head of the ranking, as far as its error curve still falls."""
+    errors = inclusion_errors(samples, deviations, ranking[:MOST_SELECTED])
+    return list(ranking[: 1 + int(np.argmax(errors <= errors.min() + _NEAR_BEST))])
+
+
+def hardest_first(samples: Sequence[Array]) -> list[int]:
+    """Add, one by one, the measurement that most lowers the Bhattacharyya bound on the error.
+
+    The bound sums exp(-distance) over class pairs, so the hardest pair leads. Each distance is
+    conditional on the measurements already chosen, so a redundant band gains nothing.
+    """
+    normals = fit_normals(list(enumerate(samples)))
+    first, second = np.triu_indices(len(samples), 1)
+    own = normals.covariances
+    joint = (own[first] + own[second]) / 2
+    gaps = normals.means[first] - normals.means[second]
+    distances = np.zeros(len(first))
+    chosen: list[int] = []
+    while len(chosen) < min(MOST_SELECTED, gaps.shape[1]):
+        free = np.setdiff1d(np.arange(gaps.shape[1]), chosen)
+        variances, pooled = own[:, free, free], joint[:, free, free]
+        gains = gaps[:, free] ** 2 / (8 * pooled)
+        gains += np.log(pooled / np.sqrt(variances[first] * variances[second])) / 2
+        weights = np.exp(distances.min() - distances)
+        bounds = weights @ np.exp(-gains) / weights.sum()
+        best = int(bounds.argmin())
+        if chosen and bounds[best] > 1 - _LEAST_GAIN:
+            break
+        column = int(free[best])
+        chosen.append(column)
+        distances += gains[:, best]
+        gaps = gaps - joint[:, column] * (gaps[:, column] / joint[:, column, column])[:, None]
+        own, joint = _given(own, column), _given(joint, column)
+    return chosen
+
+
+def _given(covariances: Array, column: int) -> Array:
+    """Condition each covariance on one measurement."""
+    row = covariances[:, column]
+    return covariances - row[:, :, None] * row[:, None, :] / row[:, column, None, None]
+
+
+def confused_pairs(groups: Groups) -> list[tuple[int, int]]:
+    """List the class pairs that are mixed up when half of each group is taught and half tested."""
+    halves = [(index, np.array_split(part, 2)) for index, part in groups]
+    taught = fit_appearances([(index, first) for index, (first, _) in halves])
+    classes = range(taught.owners.max() + 1)
+    costs = [
+        taught.costs(
+            np.concatenate(
+                [thinned(rest, _TESTED) for owner, (_, rest) in halves if owner == index]
+            )
+        )
+        for index in classes
+    ]
+    lost = [
+        (cost <= cost[index]).sum(axis=1) / max(cost.shape[1], 1)
+        for index, cost in enumerate(costs)
+    ]
+    return [(a, b) for a, b in combinations(classes, 2) if lost[a][b] + lost[b][a] > 2 * _CONFUSED]

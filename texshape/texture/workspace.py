@@ -1,0 +1,139 @@
+"""The part of a scan that is worked on, its tree, and the way back to the input's grid."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from scipy import ndimage
+
+from texshape.imaging.box import Box
+from texshape.imaging.grid import Array, Grid, Window
+from texshape.imaging.orientation import restored
+from texshape.imaging.resample import block_mean
+from texshape.imaging.volume import Labels, Segment, Volume, label_type
+from texshape.progress import Progress
+from texshape.settings import Method
+from texshape.texture.cache import BandCache
+from texshape.texture.measurements import Measurement, measure
+from texshape.texture.octree import VOXEL, Tree, rescale
+from texshape.texture.scan import Scan, find_padding, on_one_grid, prepare, slice_first
+from texshape.texture.settings import TextureSettings
+from texshape.texture.training import Patch, cover, enclosing
+
+T = TypeVar("T")
+
+
+class Source:
+    """The input channels in their working order."""
+
+    def __init__(
+        self, channels: Sequence[Volume], slice_axis: int | None, cache: BandCache | None
+    ) -> None:
+        self.input_grid = channels[0].grid
+        self.first, self.slice_axis = slice_first(channels[0], slice_axis)
+        self.channels = on_one_grid(channels, self.first)
+        self.cache = cache or BandCache()
+        if cache:
+            cache.turn_to(channels)
+
+    @cached_property
+    def padding(self) -> Array | None:
+        """The voxels that hold no measurement, if there are any."""
+        return self.cache.get("padding", self.slice_axis, lambda: find_padding(self.first.voxels))
+
+    def padding_class(self, patches: Sequence[Patch]) -> int | None:
+        """Return the class that the user taught on padding, such as air that a scanner zeroed."""
+        for patch in patches if self.padding is not None else ():
+            if self.padding is not None and self.padding[patch.window][patch.mask].mean() > 0.5:
+                return patch.index
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Workspace:
+    """The `window` of the source that is classified. Its `padding` takes no part."""
+
+    source: Source
+    settings: TextureSettings
+    region: Box | None
+    window: Window
+    padding: Array | None
+
+    @classmethod
+    def over(
+        cls,
+        source: Source,
+        settings: TextureSettings,
+        region: Box | None = None,
+        patches: Sequence[Patch] = (),
+        *,
+        keep_padding: bool = False,
+    ) -> Workspace:
+        """Take the region, or else all that is not padding, and widen it to hold the patches."""
+        padding = None if keep_padding else source.padding
+        window: Window = tuple(slice(0, size) for size in source.first.grid.shape)
+        if region is not None:
+            window = enclosing([cover(region, source.first)[0], *(p.window for p in patches)])
+        elif padding is not None and not padding.all():
+            (window,) = ndimage.find_objects((~padding).view(np.uint8))
+        if padding is not None:
+            padding = padding[window] if padding[window].any() else None
+        return cls(source, settings, region, window, padding)
+
+    @cached_property
+    def tree(self) -> Tree:
+        """The oct-tree over the window."""
+        grid = self.source.first.grid.crop(self.window)
+        return Tree(grid, cubic=self.settings.method is Method.DEFAULT)
+
+    @cached_property
+    def scan(self) -> Scan:
+        """The window's cleaned channels."""
+        parts = [channel.crop(self.window) for channel in self.source.channels]
+        return self.cached("scan", None, lambda: prepare(parts, self.padding))
+
+    def cached(self, stage: str, key: Hashable, compute: Callable[[], T]) -> T:
+        """Keep a value that depends on this window of the scan and on `key`."""
+        place = (self.source.slice_axis, str(self.window), self.padding is None)
+        return self.source.cache.get(stage, (place, key), compute)
+
+    def measured(self, items: tuple[Measurement, ...], level: int, progress: Progress) -> Array:
+        """Return one row of measurements for each cell of `level`."""
+        factors, settings = self.tree.factors(level), self.settings
+        key = (items, factors, settings.method, settings.filtered, bool(settings.bands))
+        values = self.cached(
+            "measured", key, lambda: measure(self.scan, items, factors, settings, progress)
+        )
+        return values.reshape(-1, len(items))
+
+    def grey(self, channel: int, level: int) -> Array:
+        """Return a channel's mean on the cells of `level`."""
+        factors, voxels = self.tree.factors(level), self.scan.channels[channel]
+        shape = self.tree.cells(level).shape
+        return self.cached(
+            f"grey {channel} {level}", factors, lambda: rescale(voxels, VOXEL, factors, shape)
+        )
+
+    def filled(self, level: int) -> Array:
+        """Mark the cells of `level` that hold measurements rather than padding."""
+        if self.padding is None or self.padding.all():
+            return np.ones(self.tree.cells(level).shape, dtype=bool)
+        share = block_mean(self.padding, self.tree.factors(level))
+        return share <= max(0.5, share.min())
+
+    def labels(self, classes: Array, segments: tuple[Segment, ...]) -> Labels:
+        """Turn the window's class indices into labels on the input's own grid."""
+        grid: Grid = self.source.first.grid
+        voxels = np.zeros(grid.shape, dtype=label_type(segments))
+        values = np.array([segment.value for segment in segments], dtype=voxels.dtype)
+        for target, plane in zip(voxels[self.window], classes, strict=True):
+            values.take(plane, out=target)
+        if self.padding is not None:
+            voxels[self.window][self.padding] = 0
+        if self.region is not None:
+            voxels *= self.region.mask(grid)
+        return restored(Labels(voxels, grid, segments), self.source.input_grid)
