@@ -95,7 +95,8 @@ def shown(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:.{3 if abs(value) < 10 else 1}f}" if math.isfinite(value) else "-"
+        decimals = 5 if 0 < abs(value) < 0.01 else 3 if abs(value) < 10 else 1
+        return f"{value:.{decimals}f}" if math.isfinite(value) else "-"
     return "-" if value is None else str(value)
 
 

@@ -52,7 +52,7 @@ class Job(Protocol):
 def provenance_of(job: Job, scan: Path, choice: Choice) -> str:
     """Describe the result that `job` gives on this scan."""
     scan_hash = content_hash(scan_files(scan))
-    return provenance(job.command, **job.recipe, **asdict(choice), scan_sha256=scan_hash)
+    return provenance(job.command, **job.recipe, **asdict(choice), input_sha256=scan_hash)
 
 
 def process(

@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from texshape.batch.console import Row, without_nan
-from texshape.batch.provenance import content_hash
-from texshape.batch.report.overlay import write_overlay
+from texshape.batch.provenance import content_hash, same_input
+from texshape.batch.report.overlay import overlay_colours, write_overlay
 from texshape.errors import InputError
 from texshape.imaging.atomic import PARTIAL_PREFIX
 from texshape.imaging.files.formats import read_file, read_provenance
@@ -92,7 +92,7 @@ class ResultFolder:
         record = replace(
             record,
             output_sha256=content_hash([self.path / record.files[0]]),
-            colours={segment.name: segment.colour for segment in labels.segments},
+            colours=overlay_colours(labels),
         )
         write_text(self._records / f"{record.name}.json", json.dumps(without_nan(asdict(record))))
         return record
@@ -120,7 +120,7 @@ class ResultFolder:
             if record:
                 return None  # It was ours, and nothing of it can be saved.
             stamp = ""
-        if stamp and (record is None or stamp != record.provenance):
+        if stamp and (stamp != record.provenance if record else same_input(stamp, provenance)):
             return None  # A run was killed between writing this and recording it.
         if record and current:
             return replace(record, resumed=True, review=record.review + Review((), (_EDITED,)))

@@ -114,7 +114,7 @@ def _run_case(
 def _earlier_names(records: Sequence[Record], scans: Sequence[Path]) -> dict[Path, str]:
     """Return the names that scans had before. A scan that was moved is known by its content."""
     earlier = {Path(record.source): record.name for record in records}
-    gone = {r.made_by.get("scan_sha256"): r for r in records if not Path(r.source).exists()}
+    gone = {r.made_by.get("input_sha256"): r for r in records if not Path(r.source).exists()}
     for scan in scans if gone else ():
         with suppress(InputError):
             if scan not in earlier and (old := gone.pop(content_hash(scan_files(scan)), None)):

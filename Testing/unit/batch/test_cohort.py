@@ -71,7 +71,7 @@ def test_every_layout_pairs_each_scan_with_its_labels(tmp_path_factory, layout, 
 
 def test_a_case_folder_may_hold_dicom_and_a_mask_for_each_object(tmp_path):
     for name in "ab":
-        write_dicom(scan(7), tmp_path / name / "CT")
+        write_dicom(scan(7), tmp_path / name / "study" / "CT")
         for organ in ("liver", "spleen"):
             mask = labels(liver=1, spleen=2).mask(organ).view(np.uint8)
             write_itk(Volume(mask, GRID), tmp_path / name / "segmentations" / f"{organ}.nii.gz")

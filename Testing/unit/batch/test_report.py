@@ -17,7 +17,6 @@ from texshape.imaging.orientation import reoriented
 from texshape.imaging.volume import Labels, Segment, Volume
 
 ODD = '=<img src="x">\n膝'
-RED = Segment(1, "spot", (1.0, 0.0, 0.0))
 
 
 class Page(HTMLParser):
@@ -75,14 +74,16 @@ def corner_spot(shape=(20, 40, 40)):
     voxels[-8:, :16, -16:] = 1
     grey = np.random.default_rng(0).random(shape)
     grey[:, 20, :] = np.nan
-    return Volume(grey, grid), Labels(voxels, grid, (RED,))
+    return Volume(grey, grid), Labels(voxels, grid, (Segment.plain(1),))
 
 
 def test_planes_are_radiological_however_the_scan_is_stored():
     volume, labels = corner_spot()
     picture = overlay(volume, labels).astype(int)
-    red = picture[..., 0] > picture[..., 1]
-    centres = [np.argwhere(panel).mean(axis=0) / panel.shape for panel in np.array_split(red, 3, 1)]
+    tinted = picture[..., 0] != picture[..., 1]
+    centres = [
+        np.argwhere(panel).mean(axis=0) / panel.shape for panel in np.array_split(tinted, 3, 1)
+    ]
     assert (np.array(centres) > 0.5).tolist() == [[False, True], [False, True], [False, False]]
     other = Grid((1, 1, 1), np.eye(4))
     np.testing.assert_array_equal(

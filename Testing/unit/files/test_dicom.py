@@ -107,7 +107,9 @@ def test_a_localiser_in_the_series_is_left_out(tmp_path):
 
 def test_one_multi_frame_file_is_a_volume(tmp_path):
     sitk.WriteImage(sitk.Cast(itk_image(SCAN), sitk.sitkUInt16), tmp_path / "volume.dcm")
-    assert_same(read_volume(tmp_path / "volume.dcm"), SCAN)
+    read, review = read_scan(tmp_path / "volume.dcm")
+    assert_same(read, SCAN)
+    assert "multi-frame" in review.warnings[0]
 
 
 def test_a_folder_without_images_is_refused(tmp_path):

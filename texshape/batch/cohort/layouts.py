@@ -9,7 +9,7 @@ from pathlib import Path
 from texshape.errors import InputError
 from texshape.imaging.files import names
 from texshape.imaging.files.choice import Choice
-from texshape.imaging.files.dicom import is_dicom
+from texshape.imaging.files.dicom import dicom_files, series_files
 
 _SCAN_WORDS = ("images", "image", "imaging", "img", "scans", "scan", "volumes", "volume")
 _LABEL_WORDS = (
@@ -102,8 +102,8 @@ def _by_folder(folder: Path, choice: Choice) -> Pairing:
     pairing = Pairing()
     for case in filter(Path.is_dir, names.entries(folder)):
         scans, labels = _split(_volumes(case))
-        scans = [path for path in scans if not path.is_dir() or _holds_dicom(path)]
-        if _holds_dicom(case):
+        scans = [path for path in scans if not path.is_dir() or series_files(path)]
+        if dicom_files(case):
             scans = scans or [case]
         if len(scans) > 1 and choice.series:
             scans = [path for path in scans if choice.series.casefold() in path.name.casefold()]
@@ -115,10 +115,6 @@ def _by_folder(folder: Path, choice: Choice) -> Pairing:
         elif scans or labels:
             pairing.unpaired.append(case)
     return pairing
-
-
-def _holds_dicom(folder: Path) -> bool:
-    return any(map(is_dicom, names.entries(folder)))
 
 
 def _check_one(paths: list[Path], what: str, advice: str = "Keep one.") -> None:

@@ -92,7 +92,7 @@ def run(arguments: Namespace, console: Console) -> int:
         folds=len(folds),
         series=arguments.series,
         frame=arguments.frame,
-        cohort_sha256=content_hash(file for path in inputs for file in files_of(path)),
+        input_sha256=content_hash(file for path in inputs for file in files_of(path)),
     )
     evaluation = Evaluation(cohort, settings, folder, made_by)
     check_outputs([*map(evaluation.output, range(len(cohort))), folder.table, folder.page], inputs)

@@ -10,11 +10,13 @@ from texshape.imaging.atomic import atomic_path
 from texshape.imaging.files.layers import occupied, renumbered
 from texshape.imaging.grid import Array, Window
 from texshape.imaging.orientation import canonical
-from texshape.imaging.volume import Labels, Volume
+from texshape.imaging.volume import Colour, Labels, Volume, default_colour
 
 _SIDE = 320
 _GAP = 4
 _TINT = 0.2
+# Short of white, which is kept for the reference.
+_BRIGHTEST = 220
 # The eye needs no more greys, and a report of hundreds of cases is half the size.
 _GREY_STEP = 4
 # Slices are chosen on about this many samples along each axis.
@@ -27,6 +29,11 @@ def write_overlay(
     """Save a PNG with the result in colour, and any reference as a white outline."""
     with atomic_path(path) as partial:
         partial.write_bytes(_png(overlay(volume, labels, reference)))
+
+
+def overlay_colours(labels: Labels) -> dict[str, Colour]:
+    """Give each segment a colour of its own: standard ones are alike for left and right."""
+    return {segment.name: default_colour(n) for n, segment in enumerate(labels.segments, 1)}
 
 
 def overlay(volume: Volume, labels: Labels, reference: Labels | None = None) -> Array:
@@ -84,7 +91,7 @@ def _panel(planes: list[Array], spacing: Array, labels: Labels) -> Array:
     picture = np.repeat(_grey(planes[0], places)[..., None], 3, axis=2)
     order = {segment.value: index for index, segment in enumerate(labels.segments, 1)}
     objects = renumbered(planes[1][nearest], order, np.dtype(int))
-    colours = 255 * np.array([(0, 0, 0), *(segment.colour for segment in labels.segments)])[objects]
+    colours = 255 * np.array([(0, 0, 0), *overlay_colours(labels).values()])[objects]
     share = np.where(_outline(objects), 1.0, _TINT * (objects > 0))[..., None]
     picture += share * (colours - picture)
     for reference in planes[2:]:
@@ -100,7 +107,7 @@ def _grey(plane: Array, places: list[Array]) -> Array:
     values = values[values > values.min()] if values.size else values
     low, high = np.percentile(values, (1, 99.5)) if values.size else (0, 0)
     grey = np.clip(np.nan_to_num(plane.astype(float), nan=low), low, high) - low
-    grey *= 255 / ((high - low) or 1)
+    grey *= _BRIGHTEST / ((high - low) or 1)
     for place in places:
         position = np.clip(place - 0.5, 0, len(grey) - 1)
         below, share = position.astype(int), (position % 1)[:, None]

@@ -24,7 +24,7 @@ img { max-width: 100%; background: black; display: block }
 .table { overflow-x: auto }
 table { border-collapse: collapse; margin: .6em 0; font-size: .9em; overflow-wrap: normal }
 th, td { padding: .15em .7em; text-align: right; border-bottom: 1px solid #e6e9ed }
-th:first-child, td:first-child { text-align: left }
+th:first-child, td:first-child { text-align: left; white-space: nowrap }
 nav a, h2 span { padding: .1em .5em; border-radius: .3em; font-size: .85rem; display: inline-block;
  color: inherit; margin: .1em 0 }
 .failed { background: #ffd1cf } .needs { background: #ffe8a3 } .done { background: #d8f3dc }

@@ -54,6 +54,14 @@ def dicom_files(folder: Path) -> list[Path]:
     return [path for path in names.entries(folder) if is_dicom(path)]
 
 
+def series_files(path: Path) -> list[Path]:
+    """List the DICOM files beside a file or in a folder; if it has none, those further down."""
+    if not path.is_dir():
+        return dicom_files(path.parent)
+    below = (item for item in names.entries(path) if item.is_dir() and not item.is_symlink())
+    return dicom_files(path) or [file for folder in below for file in series_files(folder)]
+
+
 def read_instance(path: Path) -> Instance | None:
     """Read a file's header. Reports, plans and other files with no image give None."""
     try:
@@ -83,7 +91,7 @@ def choose_series(path: Path, series: str | None) -> list[Instance]:
     """Return the files of a folder's only or chosen series, or of the series of a file."""
     folder = path if path.is_dir() else path.parent
     found: dict[str, list[Instance]] = defaultdict(list)
-    for instance in filter(None, map(read_instance, dicom_files(folder))):
+    for instance in filter(None, map(read_instance, series_files(path))):
         found[instance.series_uid].append(instance)
     if not found:
         raise InputError(f"{path} holds no DICOM images. Give a volume file or a series' folder.")

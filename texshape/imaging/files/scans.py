@@ -8,7 +8,7 @@ import numpy as np
 
 from texshape.imaging.files import names
 from texshape.imaging.files.choice import Choice
-from texshape.imaging.files.dicom import dicom_files, is_dicom, read_instance
+from texshape.imaging.files.dicom import is_dicom, read_instance, series_files
 from texshape.imaging.files.formats import read_file, read_size, write_image
 from texshape.imaging.files.payload import data_files
 from texshape.imaging.files.series import read_series
@@ -52,7 +52,7 @@ def write_volume(volume: Volume, path: Path | str) -> None:
 def scan_files(path: Path) -> list[Path]:
     """List every file that `read_scan` may read."""
     if is_series(path):
-        return dicom_files(path if path.is_dir() else path.parent)
+        return series_files(path)
     return (
         [path, *data_files(path)] if names.ending(path) in names.NRRD + names.METAIMAGE else [path]
     )

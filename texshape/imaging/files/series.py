@@ -23,6 +23,11 @@ _SAME_POSITION_MM = 0.015
 _SLACK = 0.1
 # A gap this many times as wide as those on both sides is a lost slice, not a change of protocol.
 _LOST_SLICE = 1.75
+# ITK does not show the position of each frame.
+_MULTI_FRAME = (
+    "The frames of this multi-frame file are taken as one even stack of slices. "
+    "If it holds several echoes, times or stacks, convert it in Slicer."
+)
 
 
 def read_series(path: Path, choice: Choice) -> tuple[Volume, Review]:
@@ -39,6 +44,7 @@ def read_series(path: Path, choice: Choice) -> tuple[Volume, Review]:
     files = [place[frame] for place in places]
     if len(files) == 1:
         stored = read_itk(files[0].path, "DICOM")
+        review += Review(warnings=(_MULTI_FRAME,) if files[0].size[2] > 1 else ())
         return Volume(_grey(files[0], stored.frames), stored.grid, path.name), review
     if files[0].size[2] > 1:
         raise InputError(f"{path} splits a series over multi-frame files. Convert it to NRRD.")
