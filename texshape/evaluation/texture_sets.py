@@ -11,15 +11,15 @@ from texshape.imaging.volume import Labels, Segment, Volume
 # The bands in which the two oriented patterns lie, which the paper also chose by hand.
 ORIENTED_BANDS = (1, 3)
 # The noise levels set the difficulty: errors of over 4.6% and 13% at single resolution.
-_ORIENTED_NOISE = 1.9
+_ORIENTED_NOISE = 3.1
 _PHANTOM_NOISE = 1.0
-# Each phantom class's grey level, and its texture's frequency and bandwidth in cycles a voxel.
+# Each phantom class's frequency and bandwidth in cycles a voxel. All have one mean grey level.
 # The second and third, tissue and bone, overlap, as those are the paper's hardest pair.
 _PHANTOM_CLASSES = (
-    ("background", 0.0, (0.0, 0.0, 0.0), 0.6),
-    ("tissue", 0.6, (0.10, 0.16, 0.10), 0.10),
-    ("bone", 0.6, (0.12, 0.28, -0.10), 0.10),
-    ("muscle", 1.0, (0.02, 0.10, 0.36), 0.05),
+    ("background", (0.36, 0.36, 0.12), 0.05),
+    ("tissue", (0.12, 0.36, 0.12), 0.06),
+    ("bone", (0.12, 0.36, -0.12), 0.06),
+    ("muscle", (0.12, 0.12, 0.36), 0.04),
 )
 
 
@@ -38,9 +38,9 @@ def textured_phantom(geometry: Array, seed: int = 0) -> tuple[Volume, Labels]:
     """Fill `geometry` (0 background, 1 tissue, 2 bone, 3 muscle) with noisy random textures."""
     random = np.random.default_rng(seed)
     voxels = _PHANTOM_NOISE * random.standard_normal(geometry.shape)
-    for index, (_, grey, frequency, bandwidth) in enumerate(_PHANTOM_CLASSES):
+    for index, (_, frequency, bandwidth) in enumerate(_PHANTOM_CLASSES):
         texture = random_texture(random, geometry.shape, frequency, bandwidth)
-        voxels += (geometry == index) * (grey + texture)
+        voxels += (geometry == index) * texture
     return _as_set(voxels, geometry, [name for name, *_ in _PHANTOM_CLASSES])
 
 

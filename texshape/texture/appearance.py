@@ -56,12 +56,16 @@ class Appearances:
             np.einsum("ij,ij->j", white, white, out=row)
         return squared
 
-    def costs(self, samples: Array) -> Array:
-        """Return each class's (rows) negative log-likelihood, by its best appearance."""
-        each = np.log1p(self.distances(samples) / np.float32(_FREEDOM))
-        each *= (_FREEDOM + samples.shape[1]) / 2
+    def costs(self, distances: Array) -> Array:
+        """Turn `distances` into each class's negative log-likelihood, by its best appearance."""
+        each = np.log1p(distances / np.float32(_FREEDOM))
+        each *= (_FREEDOM + self.means.shape[1]) / 2
         each += np.linalg.slogdet(self.covariances)[1].astype(np.float32)[:, None] / 2
-        return np.array([each[self.owners == k].min(axis=0) for k in range(self.owners.max() + 1)])
+        return self.by_class(each)
+
+    def by_class(self, rows: Array) -> Array:
+        """Reduce one row an appearance to one row a class, by the minimum."""
+        return np.array([rows[self.owners == k].min(axis=0) for k in range(self.owners.max() + 1)])
 
 
 def thinned(samples: Array, most: int = MOST_SAMPLES) -> Array:

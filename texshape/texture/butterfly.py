@@ -73,7 +73,7 @@ def _decide(places: Array, wing: Array, labels: Array, values: Array, prototypes
     means = [part.mean(axis=0) for part in gathered]  # equation 12
     variance = sum(part.var(axis=0).sum(axis=1) for part in gathered)
     dissimilarity = np.linalg.norm(means[0] - means[1], axis=1) / np.sqrt(variance + 1e-12)
-    gain = expit(dissimilarity - 5)[:, None]  # equation 15
+    gain = expit(dissimilarity**2 - 2)[:, None]  # equation 15, with the authors' own constants
     pivot = values[places]
     candidates = [_majority(labels[side], len(prototypes)) for side in sides]
     # Equations 13 and 14 with the weights exchanged, as the authors ran them.

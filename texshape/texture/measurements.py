@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 from scipy import ndimage
@@ -24,6 +25,7 @@ _LEAST_ENERGY = 2e-4
 _LEAST_GREY = 0.05
 # In cells. An envelope is speckled, so a cell alone is a poor estimate of its energy.
 _SMOOTHING = 0.7
+_ENOUGH_VOXELS = 64
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def list_measurements(
         bands = [*pyramid(tree, settings.order or order)]
     elif settings.filtered:
         # The last order's envelopes are sampled as finely as the cells; grey is the low pass.
-        order = settings.order or max(level - 1, 3)
+        order = settings.order or max(level - 2, 3 if tree.grid.shape[0] == 1 else 2)
         bands += [band for band in pyramid(tree, order) if not band.low_pass]
     return tuple(
         Measurement(
@@ -118,7 +120,7 @@ def measure(
     for index, item in enumerate(measurements):
         progress(index / len(measurements), "Filtering")
         values[index] = compressed(rescale(*filters.samples(item), factors, shape), item, settings)
-        if settings.method is Method.DEFAULT and item.is_energy:
+        if settings.method is Method.DEFAULT and item.is_energy and prod(factors) < _ENOUGH_VOXELS:
             values[index] = ndimage.gaussian_filter(values[index], sigma, truncate=3)
     return np.ascontiguousarray(np.moveaxis(values, 0, -1))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -90,10 +91,10 @@ def slabs(shape: tuple[int, ...]) -> list[slice]:
     return [slice(start, min(start + step, shape[0])) for start in range(0, shape[0], step)]
 
 
-def boundary(labels: Array) -> Array:
+def boundary(labels: Array, axes: Iterable[int] = range(3)) -> Array:
     """Mark the cells that have a face neighbour with another label."""
     marked = np.zeros(labels.shape, dtype=bool)
-    for axis in range(3):
+    for axis in axes:
         along, marks = np.moveaxis(labels, axis, 0), np.moveaxis(marked, axis, 0)
         differs = along[1:] != along[:-1]
         marks[1:] |= differs

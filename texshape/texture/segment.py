@@ -17,10 +17,11 @@ from texshape.progress import Progress, silent, span
 from texshape.review import Review
 from texshape.settings import Method, check_range
 from texshape.texture import transfer
-from texshape.texture.appearance import Appearances, nearest_mean
+from texshape.texture.appearance import Appearances, fit_appearances, nearest_mean, thinned
 from texshape.texture.cache import BandCache
 from texshape.texture.classifier import Classifier, Sampling
-from texshape.texture.context import classify_in_context
+from texshape.texture.context import Context, TopLevel
+from texshape.texture.snap import snap
 from texshape.texture.descent import NearestPrototype, descend
 from texshape.texture.learning import Lesson, Seeds, cluster_cells
 from texshape.texture.levels import measured_level, nearest_level, top_level
@@ -133,7 +134,10 @@ def _train(
     items, features = tuple(items[column] for column in columns), values[:, columns]
     labels = None
     if settings.method is Method.DEFAULT:
-        labels, looks = classify_in_context(work, level, features, seeds, span(progress, 0.5, 0.7))
+        context = Context(work, level, features)
+        looks = fit_appearances([(index, features[thinned(group)]) for index, group in seeds])
+        labels = context.classify(looks, seeds, span(progress, 0.5, 0.7), fixed=bool(patches))
+        looks = context.learn(labels.labels, seeds)
     else:
         looks = nearest_mean(lesson.samples, lesson.deviations).keeping(columns)
     classes = _voxel_classes(
@@ -204,7 +208,8 @@ def _voxel_classes(
 ) -> Array:
     refinement = work.settings.refinement or Refinement.BUTTERFLY
     if labels is not None and work.settings.refinement is None:
-        return descend(work.tree, labels, top, None, progress)
+        return snap(work, labels, top, progress)
+    labels = labels and labels.labels
     prototypes = NearestPrototype(work, items, looks, span(progress, 0, 0.2))
     if labels is None:
         labels = prototypes.classify(top, span(progress, 0.2, 0.3))

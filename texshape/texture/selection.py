@@ -82,14 +82,8 @@ def confused_pairs(groups: Groups) -> list[tuple[int, int]]:
     halves = [(index, np.array_split(part, 2)) for index, part in groups]
     taught = fit_appearances([(index, first) for index, (first, _) in halves])
     classes = range(taught.owners.max() + 1)
-    costs = [
-        taught.costs(
-            np.concatenate(
-                [thinned(rest, _TESTED) for owner, (_, rest) in halves if owner == index]
-            )
-        )
-        for index in classes
-    ]
+    tested = [np.concatenate([rest for owner, (_, rest) in halves if owner == k]) for k in classes]
+    costs = [taught.costs(taught.distances(thinned(part, _TESTED))) for part in tested]
     lost = [
         (cost <= cost[index]).sum(axis=1) / max(cost.shape[1], 1)
         for index, cost in enumerate(costs)
