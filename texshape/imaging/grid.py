@@ -127,12 +127,23 @@ class Grid:
         stops = np.clip(np.ceil(index.max(axis=0) + reach) + 1, 0, self.shape)
         return tuple(slice(int(a), int(b)) for a, b in zip(starts, stops, strict=True))
 
+    def window_of(self, part: Grid) -> Window:
+        """Undo `crop`: return the slices that give `part`."""
+        start = self.to_index(part.affine[:3, 3]).round().astype(int)
+        return tuple(map(slice, start, start + part.shape))
+
     def crop(self, window: Window) -> Grid:
         """Return the grid of `array[window]`. Slices may have steps, also negative ones."""
         ranges = [range(size)[part] for size, part in zip(self.shape, window, strict=True)]
         to_parent = np.diag([*(float(r.step) for r in ranges), 1.0])
         to_parent[:3, 3] = [r.start for r in ranges]
         return Grid(tuple(len(r) for r in ranges), self.affine @ to_parent)
+
+    def padded(self, margin: int) -> Grid:
+        """Return the grid of `np.pad(array, margin)`."""
+        to_parent = np.eye(4)
+        to_parent[:3, 3] = -margin
+        return Grid(tuple(size + 2 * margin for size in self.shape), self.affine @ to_parent)
 
     def scaled(self, factors: ArrayLike) -> Grid:
         """Return the grid with voxels `factors` times as large, from the same outer corner."""

@@ -41,6 +41,12 @@ class Mesh:
         """Return the cubic millimetres that a closed mesh holds."""
         return float((self.points[self.triangles[:, 0]] * self.area_vectors()).sum() / 3)
 
+    def centroid(self) -> Array:
+        """Return the centre of the solid that a closed mesh holds."""
+        corners = self.points[self.triangles]
+        cones = (corners[:, 0] * self.area_vectors()).sum(axis=1)
+        return cones @ corners.sum(axis=1) / (4 * cones.sum())
+
     def to_polydata(self) -> Any:
         """Return a `vtkPolyData` copy."""
         from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray

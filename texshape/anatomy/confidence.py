@@ -1,0 +1,107 @@
+"""Judge a result against the training cases, and say in plain words what is doubtful."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from texshape.imaging.grid import Array, transform_points
+from texshape.imaging.mesh import Mesh
+from texshape.review import Review
+from texshape.shape.example import Example
+from texshape.shape.model import Assembly
+from texshape.tune import P
+
+# An object below this confidence needs review.
+TRUSTED = 0.5
+# A measure this many spreads from the training mean brings the confidence down to `TRUSTED`.
+_UNUSUAL = 4.0
+# What a cohort is assumed to vary by before it is seen, worth this many cases: in tone, in log
+# volume, and in place as a share of the assembly's radius. It steadies the spreads of few cases.
+_ASSUMED_SPREADS = np.array([0.08, 0.25, 0.12])
+_ASSUMED_CASES = 4
+# Less of a shape's surface than this in view is too little to expect the object in the scan.
+_BARELY_IN_VIEW = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Norms:
+    """Each object's mean and spread of tone, log volume and distance from its usual place."""
+
+    means: Array
+    spreads: Array
+
+    @classmethod
+    def learn(cls, examples: Sequence[Example], assembly: Assembly) -> Norms:
+        """Measure the training cases."""
+        values = np.full((len(examples), len(assembly.shapes), 3), np.nan)
+        for row, example in zip(values, examples, strict=True):
+            for index, mesh in enumerate(example.placement.meshes):
+                if mesh:
+                    tones = example.tones[example.labels == index + 1]
+                    row[index] = traits(tones, mesh, example.placement.pose, assembly, index)
+        means = np.nanmedian(values, axis=0) * [1, 1, 0]
+        # One freak among the training cases must not make every freak look usual.
+        deviations = np.minimum(np.abs(values - means), 4 * np.nanmedian(np.abs(values - means), axis=0))
+        squares = np.nansum(deviations**2, axis=0) + _ASSUMED_CASES * _ASSUMED_SPREADS**2
+        return cls(means, np.sqrt(squares / (np.isfinite(values).sum(axis=0) + _ASSUMED_CASES - 1)))
+
+
+def traits(tones: Array, mesh: Mesh, pose: Array, assembly: Assembly, index: int) -> Array:
+    """Measure what `Norms` holds, from an object's voxels and its fitted RAS shape."""
+    place = transform_points(np.linalg.inv(pose), mesh.centroid())
+    away = np.linalg.norm(place - assembly.shapes[index].mean.centroid()) / assembly.radius
+    return np.array([np.median(tones) if len(tones) else 0, np.log(max(mesh.volume(), 1e-3)), away])
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What was measured of a delineated object.
+
+    `surprise` is each trait's distance from the norm, in spreads. The next three are Dice
+    overlaps of the result: with recognition's votes, with the fitted shape, and the one that its
+    own probabilities expect.
+    """
+
+    surprise: Array
+    support: float
+    shape_fit: float
+    certainty: float
+    is_cut: bool
+
+
+def judge_object(name: str, findings: Findings) -> tuple[float, Review]:
+    """Return the confidence in an object, from 0 to 1: that of its weakest point."""
+    P("spy", lambda *a: None)(name, findings)
+    tone, size, place = findings.surprise
+    scores = {
+        f"has unfamiliar intensities: it is far {'brighter' if tone > 0 else 'darker'} than in "
+        "training": _usual(tone),
+        f"has an implausible shape: it is far {'larger' if size > 0 else 'smaller'} than in "
+        "training": _usual(size),
+        "lies in an implausible place among the other objects": _usual(place),
+        "was recognised only in part, so it may be something else": _enough(findings.support, 0.6),
+        "has an implausible shape: the model cannot follow it": _enough(findings.shape_fit, 0.7),
+        "has no clear boundary": _enough(findings.certainty, 0.7),
+    }
+    reasons = tuple(f"{name} {fault}." for fault, score in scores.items() if score < TRUSTED)
+    warnings = (f"{name} is truncated by the edge of the scan.",) if findings.is_cut else ()
+    return min(scores.values()), Review(reasons, warnings)
+
+
+def judge_absence(name: str, share_in_view: float) -> Review:
+    """Explain an empty object."""
+    if share_in_view < _BARELY_IN_VIEW:
+        return Review(warnings=(f"{name} is truncated away: it lies outside the field of view.",))
+    return Review(reasons=(f"{name} was not found where it should be.",))
+
+
+def _usual(spreads: float) -> float:
+    return float(1 / (1 + (spreads / _UNUSUAL) ** 4))
+
+
+def _enough(overlap: float, limit: float) -> float:
+    """Map a Dice overlap to 0-1, with `TRUSTED` at `limit`."""
+    return float(np.interp(overlap, [0, limit, 1], [0, TRUSTED, 1]))

@@ -1,0 +1,72 @@
+"""What training and segmentation both do to a scan first."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from texshape.errors import InputError
+from texshape.imaging.content import content
+from texshape.imaging.grid import Array, Grid
+from texshape.imaging.mr import corrected_and_denoised
+from texshape.imaging.orientation import canonical
+from texshape.imaging.separable import regrid
+from texshape.imaging.standardise import GreyLandmarks, IntensityScale, StandardScan, grey_landmarks
+from texshape.imaging.volume import Volume
+from texshape.recognition.coarse import CoarseScan, coarse_scan
+
+# A scan's own spacing is kept when it is this near the wanted one: resampling would only blur it.
+_NEAR_ENOUGH = 1.3
+_FEWEST_SLICES = 3
+# About 2 GB while recognising.
+_MOST_COARSE_VOXELS = 60_000_000
+
+
+def scan_content(volume: Volume) -> Volume:
+    """Return the scan in standard order, without its padding."""
+    if min(volume.grid.shape) < _FEWEST_SLICES:
+        raise InputError(
+            f"{volume.name} is only {min(volume.grid.shape)} slice thick, and a shape model needs "
+            "a volume. Use texture segmentation for single slices."
+        )
+    return content(canonical(volume))
+
+
+def working_grid(grid: Grid, spacing: ArrayLike) -> Grid:
+    """Return the grid parallel to a scan's on which it is delineated."""
+    factors = spacing / grid.spacing
+    return grid.scaled(np.where(np.abs(np.log(factors)) < np.log(_NEAR_ENOUGH), 1, factors))
+
+
+@dataclass(frozen=True, eq=False)
+class Preparation:
+    """How a model's scans are prepared.
+
+    `mr_spacing` is the grid of the paper's bias correction and denoising, or None to skip them.
+    `fixed_landmarks` stands in for every scan's own, which turns standardisation off.
+    """
+
+    scale: IntensityScale
+    coarse_mm: float
+    largest_radius: int
+    mr_spacing: Array | None = None
+    fixed_landmarks: GreyLandmarks | None = None
+
+    def standard(self, scan: Volume) -> StandardScan:
+        """Put a scan from `scan_content` on the model's intensity scale."""
+        if self.mr_spacing is not None:
+            grid = working_grid(scan.grid, self.mr_spacing)
+            voxels = regrid(scan.voxels, scan.grid, grid)
+            scan = corrected_and_denoised(replace(scan, voxels=voxels, grid=grid))
+        return self.scale.apply(scan, self.fixed_landmarks or grey_landmarks(scan.voxels))
+
+    def coarse(self, scan: StandardScan) -> CoarseScan:
+        """Down-sample a scan to cubes, and measure its ball scale."""
+        grid = scan.volume.grid.scaled(self.coarse_mm / scan.volume.grid.spacing)
+        if grid.size > _MOST_COARSE_VOXELS or min(grid.shape) < 2:
+            extent = " x ".join(f"{each:.3g}" for each in grid.spacing * grid.shape)
+            raise InputError(
+                f"{scan.volume.name} spans {extent} mm, which is far from the model's scans. "
+                "Check its voxel size, or crop it to the body part."
+            )
+        return coarse_scan(scan.on(grid), grid, self.largest_radius)

@@ -1,0 +1,85 @@
+"""The first half of segmentation: where the assembly lies in a scan."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from texshape.anatomy.model import AnatomyModel
+from texshape.anatomy.preparation import scan_content
+from texshape.imaging.grid import Array, Grid
+from texshape.imaging.mesh import Mesh
+from texshape.imaging.standardise import StandardScan, grey_landmarks
+from texshape.imaging.volume import Volume
+from texshape.progress import Progress, silent, span
+from texshape.recognition.found import Found, found_objects
+from texshape.recognition.local import Ballot, LocalRelationship
+from texshape.review import Review
+from texshape.shape.align import rotation_degrees
+from texshape.tune import P
+
+# Training turns the cases by about half of this.
+_MOST_DEGREES = 50
+# The votes' mean distance from their consensus, in assembly radii, when they mean nothing.
+_MOST_DISAGREEMENT = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Recognition:
+    """A scan's `pose` (4 x 4, model space to RAS), with all that delineation needs.
+
+    `meshes` are the shapes as recognised, in model space: the means, for the published method.
+    """
+
+    pose: Array
+    meshes: tuple[Mesh, ...]
+    ball_scale: Volume
+    review: Review
+    grid: Grid
+    scan: StandardScan
+    ballot: Ballot | None
+    found: Found
+
+
+def recognise(volume: Volume, model: AnatomyModel, progress: Progress = silent) -> Recognition:
+    """Place the model's assembly in a scan, in one shot."""
+    progress(0, "Preparing the scan")
+    content = scan_content(volume)
+    review = _modality_review(content, model)
+    scan = model.preparation.standard(content)
+    progress(0.2, "Measuring ball scale")
+    coarse = model.preparation.coarse(scan)
+    shapes = model.assembly.shapes
+    if isinstance(model.relationship, LocalRelationship):
+        ballot = Ballot(model.relationship, model.assembly, coarse)
+        evidence = ballot.evidence(ballot.pose(span(progress, 0.4, 0.6)), span(progress, 0.6, 0.9))
+        pose = evidence.pose
+        found = found_objects(evidence, model.assembly, pose, scan.volume.grid)
+        P("spy", lambda *a: None)("dis", evidence.disagreement)
+        if evidence.disagreement > _MOST_DISAGREEMENT:
+            review += Review(
+                ("The pose is implausible: the parts of the scan disagree about it. "
+                 "This may be another body part or sequence than the model's.",)
+            )
+    else:
+        ballot, pose = None, model.relationship.pose(coarse)
+        found = Found((), tuple(shape.mean.moved(pose) for shape in shapes), pose[:3, 3])
+    if (degrees := rotation_degrees(pose)) > _MOST_DEGREES:
+        review += Review((f"The pose is implausible: it is turned {degrees:.0f} degrees from training.",))
+    meshes = tuple(
+        mesh.moved(np.linalg.inv(pose)) if mesh else shape.mean
+        for mesh, shape in zip(found.meshes, shapes, strict=True)
+    )
+    ball_scale = Volume(coarse.weighted_radii, coarse.grid, "ball scale")
+    return Recognition(pose, meshes, ball_scale, review, volume.grid, scan, ballot, found)
+
+
+def _modality_review(scan: Volume, model: AnatomyModel) -> Review:
+    is_ct = grey_landmarks(scan.voxels).is_hounsfield
+    if is_ct == model.preparation.scale.is_hounsfield:
+        return Review()
+    cause = (
+        "it looks like CT, and the model was not trained on CT"
+        if is_ct
+        else "the model was trained on CT, and these are not Hounsfield units"
+    )
+    return Review((f"The scan has unfamiliar intensities: {cause}.",))

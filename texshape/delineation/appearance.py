@@ -1,0 +1,78 @@
+"""The data term: how much a voxel looks like its object rather than the surroundings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from texshape.delineation.features import BandFeatures, WorkingScan
+from texshape.delineation.prior import Prior
+from texshape.imaging.grid import Array
+from texshape.imaging.separable import blur
+from texshape.numerics.perceptron import Perceptron
+from texshape.numerics.stencil import Stencil
+from texshape.shape.example import Example
+from texshape.shape.model import Assembly
+
+_BINS = 64
+_BLOCK = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Situation:
+    """One round's knowledge: the scan, the assembly's axes in it, and what all shapes claim."""
+
+    scan: WorkingScan
+    assembly: Assembly
+    axes: Array
+    claims: Array
+
+
+@dataclass(frozen=True, eq=False)
+class HistogramAppearance:
+    """The published data term: each object's log-odds by tone."""
+
+    table: Array
+
+    @classmethod
+    def learn(cls, examples: Sequence[Example], object_count: int) -> HistogramAppearance:
+        """Count tones inside each object and just outside it."""
+        counts = np.zeros((2, object_count, _BINS))
+        for example in examples:
+            bins = _bins(example.tones)
+            for index in example.present:
+                inside = example.labels == index + 1
+                around = (blur(inside, 3) > 0.02) & ~inside
+                counts[:, index] += [np.bincount(bins[m], minlength=_BINS) for m in (inside, around)]
+        shares = counts / np.maximum(counts.sum(axis=2, keepdims=True), 1) + 1e-4
+        return cls(np.log(shares[0] / shares[1]).astype(np.float32))
+
+    def log_odds(self, situation: Situation, index: int, prior: Prior) -> Array:
+        """Return the log-odds of the voxels in the prior's band."""
+        return self.table[index, _bins(situation.scan.tones[prior.window][prior.band])]
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedAppearance:
+    """A network on a voxel's surroundings and its place relative to the expected surface."""
+
+    stencil: Stencil
+    network: Perceptron
+
+    def log_odds(self, situation: Situation, index: int, prior: Prior) -> Array:
+        """Return the log-odds of the voxels in the prior's band."""
+        shapes, axes = situation.assembly.shapes, situation.axes
+        features = BandFeatures(situation.scan, prior, situation.claims, shapes[index], self.stencil)
+        reader, identity = features.reader(axes), np.eye(len(shapes))[index]
+        voxels = np.argwhere(prior.band)
+        odds = np.empty(len(voxels), dtype=np.float32)
+        for start in range(0, len(voxels), _BLOCK):
+            rows = features.measure(voxels[start : start + _BLOCK], axes, reader, identity)
+            odds[start : start + _BLOCK] = self.network(rows)[:, index]
+        return odds
+
+
+def _bins(tones: Array) -> Array:
+    return (tones * _BINS).clip(0, _BINS - 1).astype(np.intp)

@@ -1,0 +1,70 @@
+"""The IGCASM energy of data, shape and boundary terms, and its minimum."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from texshape.delineation.prior import Prior
+from texshape.imaging.grid import Array, Grid, Window
+from texshape.numerics.potts import expand_labels, grid_edges
+
+# Log-odds are capped here; a voxel at the cap is settled, and stays out of the graph.
+SURE = 7.0
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The shape and boundary terms' weights, beside a data term of weight 1."""
+
+    shape: float
+    boundary: float
+
+
+@dataclass(frozen=True, eq=False)
+class Odds:
+    """One object's log-odds against the background on a window; outside it, the object is not."""
+
+    window: Window
+    values: Array
+
+
+def object_odds(prior: Prior, data: Array, weights: Weights) -> Odds:
+    """Add the two-sided shape term to the `data` term of the prior's band."""
+    values = np.where(prior.possible > 0.5, np.float32(SURE), np.float32(-SURE))
+    shape_term = 2 * prior.likely[prior.band] - 1
+    values[prior.band] = (data + weights.shape * shape_term).clip(-SURE, SURE)
+    return Odds(prior.window, values)
+
+
+def best_labels(odds: Sequence[Odds | None], tones: Array, grid: Grid, boundary: float) -> Array:
+    """Give each voxel one label, 0 or an object's index + 1, by alpha-expansion."""
+    labels, best = np.zeros(grid.shape, dtype=np.uint8), np.zeros(grid.shape, dtype=np.float32)
+    is_open = np.zeros(grid.shape, dtype=bool)
+    for value, each in enumerate(odds, start=1):
+        if each:
+            labels[each.window][each.values > best[each.window]] = value
+            np.maximum(best[each.window], each.values, out=best[each.window])
+            is_open[each.window] |= np.abs(each.values) < SURE
+    if boundary == 0 or not is_open.any():
+        return labels
+    numbers = np.zeros(grid.shape, dtype=np.int32)
+    numbers[is_open] = np.arange(np.count_nonzero(is_open))
+    costs = np.full((len(odds) + 1, np.count_nonzero(is_open)), np.inf, dtype=np.float32)
+    costs[0] = 0
+    for value, each in enumerate(odds, start=1):
+        if each:
+            shared = is_open[each.window]
+            costs[value, numbers[each.window][shared]] = -each.values[shared]
+    edges = grid_edges(is_open)
+    weights = boundary * _boundary_term(tones[is_open], edges, grid.spacing)
+    labels[is_open] = expand_labels(costs, edges, weights, labels[is_open], sweeps=1)
+    return labels
+
+
+def _boundary_term(tones: Array, edges: tuple[Array, Array, Array], spacing: Array) -> Array:
+    """Charge a cut by its area, and less across an edge in the image (Boykov and Jolly)."""
+    first, second, axis = edges
+    squares = (tones[first] - tones[second]) ** 2
+    contrast = np.exp(-squares / (2 * squares.sum() / max(len(squares), 1) + 1e-9))
+    return (spacing.min() / spacing).astype(np.float32)[axis] * contrast

@@ -1,0 +1,112 @@
+"""IGCASM: cut, move the landmarks, constrain them to the model, and cut again."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from texshape.delineation.appearance import HistogramAppearance, LearnedAppearance, Situation
+from texshape.delineation.energy import Odds, Weights, best_labels, object_odds
+from texshape.delineation.features import WorkingScan, claimed, unit_length
+from texshape.delineation.marks import Mark, constrained, pulled
+from texshape.delineation.prior import Prior
+from texshape.imaging.grid import Array
+from texshape.imaging.mesh import Mesh
+from texshape.shape.boundary import mask_boundary
+from texshape.shape.fit import fit_shape
+from texshape.shape.model import Assembly
+from texshape.tune import P
+
+# The loop has converged when no object changes more than this share of its voxels.
+_CONVERGED = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Delineator:
+    """What delineation has learned.
+
+    `errors` is each shape's expected error at the start, in mm. `schedule` scales it in each
+    round, so the shape term sharpens and the band narrows as the fit gets surer.
+    """
+
+    spacing: Array
+    errors: Array
+    appearance: HistogramAppearance | LearnedAppearance
+    weights: Weights
+    schedule: tuple[float, ...]
+    uses_shapes: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """The state of the loop. An object that is not there has None for its mesh and odds."""
+
+    scan: WorkingScan
+    labels: Array
+    meshes: tuple[Mesh | None, ...]
+    odds: tuple[Odds | None, ...] = ()
+
+
+def rounds(
+    delineator: Delineator,
+    assembly: Assembly,
+    pose: Array,
+    state: Round,
+    marks: Sequence[Sequence[Mark]],
+) -> Iterator[Round]:
+    """Yield the state after each round, from `state` until it converges. `marks` is by object."""
+    scan = state.scan
+    for share in delineator.schedule:
+        errors = share * delineator.errors
+        priors = _priors(delineator, scan, state, errors, marks)
+        situation = Situation(scan, assembly, pose[:3, :3], claimed(priors, scan.grid))
+        odds: list[Odds | None] = [None] * len(priors)
+        for index, prior in enumerate(priors):
+            if prior:
+                data = delineator.appearance.log_odds(situation, index, prior)
+                unmarked = object_odds(prior, data, delineator.weights)
+                odds[index] = constrained(unmarked, marks[index], scan.grid, prior.error)
+        labels = best_labels(odds, scan.tones, scan.grid, delineator.weights.boundary)
+        before, state = state.labels, replace(state, labels=labels, odds=tuple(odds))
+        state = replace(state, meshes=_refitted(assembly, scan, pose, state, errors))
+        yield state
+        if _largest_change(before, labels, len(priors)) < P("conv", _CONVERGED):
+            return
+
+
+def _priors(
+    delineator: Delineator,
+    scan: WorkingScan,
+    state: Round,
+    errors: Array,
+    marks: Sequence[Sequence[Mark]],
+) -> list[Prior | None]:
+    if not delineator.uses_shapes:
+        return [Prior.of_mask(state.labels == k + 1, scan.grid, e) for k, e in enumerate(errors)]
+    clearance = unit_length(scan.grid.spacing)
+    return [
+        Prior.of_mesh(pulled(mesh, own, clearance), scan.grid, error) if mesh else None
+        for mesh, own, error in zip(state.meshes, marks, errors, strict=True)
+    ]
+
+
+def _refitted(
+    assembly: Assembly, scan: WorkingScan, pose: Array, state: Round, errors: Array
+) -> tuple[Mesh | None, ...]:
+    """Fit each shape to its part of the cut."""
+    meshes: list[Mesh | None] = [None] * len(errors)
+    for index, (mesh, odds) in enumerate(zip(state.meshes, state.odds, strict=True)):
+        if mesh and odds and (mask := state.labels[odds.window] == index + 1).any():
+            boundary = mask_boundary(mask, scan.grid.crop(odds.window), scan.grid)
+            tolerances = [errors[index] * each for each in P("tol", (1.5, 1, 1))]
+            meshes[index] = fit_shape(assembly.shapes[index], pose, boundary, mesh, tolerances)
+    return tuple(meshes)
+
+
+def _largest_change(before: Array, after: Array, object_count: int) -> float:
+    changed = before != after
+    sizes, lost, won = (
+        np.bincount(values, minlength=object_count + 1)[1:]
+        for values in (after[after > 0], before[changed], after[changed])
+    )
+    return float(((lost + won) / np.maximum(sizes, 1)).max())

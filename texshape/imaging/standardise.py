@@ -1,0 +1,118 @@
+"""One intensity scale for a cohort (Nyul and Udupa's landmarks, as in HSMOR's section VI)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from texshape.imaging.grid import Array, Grid
+from texshape.imaging.separable import regrid
+from texshape.imaging.volume import Volume
+
+AIR_HU = -1000.0
+_SAMPLE_VOXELS = 300_000
+# The bright landmark is this percentile of the body; beyond `_CEILING` times it, all is equal.
+_BRIGHT = 95
+_CEILING = 3.0
+_TONE_KNOTS = 65
+
+
+@dataclass(frozen=True)
+class GreyLandmarks:
+    """A scan's background level, and the median and bright levels of the body."""
+
+    floor: float
+    median: float
+    bright: float
+    is_hounsfield: bool
+
+    @property
+    def contrast(self) -> float:
+        """The bright level on a scale with the background at 0 and the median at 1."""
+        return (self.bright - self.floor) / (self.median - self.floor)
+
+
+def grey_landmarks(voxels: Array) -> GreyLandmarks:
+    """Measure a scan in a way that does not depend on how much air is in view."""
+    stride = max(1, round((voxels.size / _SAMPLE_VOXELS) ** (1 / 3)))
+    values = np.sort(voxels[::stride, ::stride, ::stride].astype(np.float32), axis=None)
+    floor = float(values[len(values) // 200])
+    is_hounsfield = _is_hounsfield(values)
+    if is_hounsfield:
+        floor = AIR_HU  # Anything lower is padding.
+    body = values[np.searchsorted(values, floor, side="right") :]
+    if len(body) == 0:
+        return GreyLandmarks(floor, floor + 1, floor + 2, is_hounsfield)
+    for _ in range(4):
+        bright = float(body[len(body) * _BRIGHT // 100])
+        body = values[np.searchsorted(values, np.float32(floor + 0.12 * (bright - floor))) :]
+    median = max(float(body[len(body) // 2]), floor + 0.12 * (bright - floor))
+    return GreyLandmarks(floor, median, max(bright, median + 0.01 * (median - floor)), is_hounsfield)
+
+
+def _is_hounsfield(ordered: Array) -> bool:
+    """Tell a CT by its air near -1000 and its tissue near 0."""
+    padding, air, tissue = np.searchsorted(ordered, np.float32([-1100, -900, -500]))
+    if air - padding < 0.005 * (len(ordered) - padding) or tissue == len(ordered):
+        return False
+    has_gap = tissue - air < len(ordered) - tissue + air - padding
+    return bool(has_gap and -130 < ordered[(tissue + len(ordered)) // 2] < 130)
+
+
+@dataclass(frozen=True, eq=False)
+class StandardScan:
+    """A scan with its curve from grey values to tones, which run from 0 (air) to 1."""
+
+    volume: Volume
+    greys: Array
+    tones: Array
+
+    def on(self, grid: Grid) -> Array:
+        """Return the tones on a grid parallel to the scan's."""
+        limits = float(self.greys[0]), float(self.greys[-1])
+        averaged = regrid(self.volume.voxels, self.volume.grid, grid, limits)
+        return np.interp(averaged, self.greys, self.tones).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class IntensityScale:
+    """The standard scale, where air is 0 and the body's median 1, and its tone curve.
+
+    CT keeps its calibration: its standard value is 1 + HU / 1000.
+    """
+
+    is_hounsfield: bool
+    contrast: float
+    median: float
+    levels: Array
+
+    @classmethod
+    def learn(cls, cohort: Sequence[GreyLandmarks]) -> IntensityScale:
+        """Average the cohort's landmarks. The tone curve starts straight."""
+        scans = [each for each in cohort if each.is_hounsfield]
+        is_hounsfield = len(scans) > len(cohort) / 2
+        median = np.median([1 - each.median / AIR_HU for each in scans]) if is_hounsfield else 1.0
+        contrast = float(np.median([e.contrast for e in (scans if is_hounsfield else cohort)]))
+        levels = np.linspace(0, _CEILING * contrast * median, _TONE_KNOTS)
+        return cls(is_hounsfield, contrast, float(median), levels)
+
+    def spread_over(self, tones: Array) -> IntensityScale:
+        """Bend the curve halfway to equalising `tones`, so that the objects get the contrast."""
+        steps = np.linspace(0, 1, _TONE_KNOTS)
+        equalised = np.quantile(np.interp(tones, steps, self.levels), steps * 0.998 + 0.001)
+        dense = np.unique(np.concatenate([[0], equalised]))
+        mixed = (np.interp(dense, equalised, steps) + dense / max(dense[-1], 1e-6)) / 2
+        levels = np.interp(steps, mixed, dense) + 1e-6 * steps
+        return IntensityScale(self.is_hounsfield, self.contrast, self.median, levels)
+
+    def apply(self, volume: Volume, landmarks: GreyLandmarks) -> StandardScan:
+        """Give a scan the curve that puts its `landmarks` on the standard ones."""
+        tones = np.linspace(0, 1, _TONE_KNOTS)
+        if self.is_hounsfield and landmarks.is_hounsfield:
+            return StandardScan(volume, AIR_HU * (1 - self.levels), tones)
+        relative = self.levels / self.median - 1
+        below = landmarks.median - landmarks.floor
+        above = (landmarks.bright - landmarks.median) / (self.contrast - 1)
+        return StandardScan(volume, landmarks.median + relative * np.where(relative < 0, below, above), tones)

@@ -1,0 +1,115 @@
+"""Build a model assembly: landmarks, joint alignment and one PCA an object."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from texshape.imaging.grid import Array, transform_points
+from texshape.imaging.mesh import Mesh
+from texshape.progress import Progress, silent, span
+from texshape.shape.align import fit_pose, mean_rotation, nearest_rotation, pose_matrix, pose_scale
+from texshape.shape.landmarks import place_landmarks, template
+from texshape.shape.model import Assembly, ShapeModel, bendable
+from texshape.shape.outline import Outline
+from texshape.shape.quality import measure_quality, principal_modes
+
+Outlines = Sequence[Outline | None]
+"""One case's objects in the assembly's order; None where it lacks one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """An assembly on one labelled case: the pose, and each present object's RAS landmarks."""
+
+    pose: Array
+    meshes: tuple[Mesh | None, ...]
+
+
+def build_assembly(
+    cases: Sequence[Outlines], progress: Progress = silent
+) -> tuple[Assembly, list[Placement]]:
+    """Learn the assembly, and say where it lies in each case."""
+    shapes = _first_shapes(cases)
+    poses = [_centred(shapes, case) for case in cases]
+    # The second pass starts from the mean, so the result does not lean towards the template.
+    for rounds, report in ((5, span(progress, 0, 0.4)), (8, span(progress, 0.4, 1))):
+        placements = []
+        for index, (case, pose) in enumerate(zip(cases, poses, strict=True)):
+            report(index / len(cases), "Placing landmarks")
+            placements.append(_place(shapes, case, pose, rounds))
+        placements = _in_mean_frame(placements)
+        poses = [placement.pose for placement in placements]
+        examples = [_aligned(placements, index) for index in range(len(shapes))]
+        means = [Mesh(e.mean(axis=0), s.mean.triangles) for e, s in zip(examples, shapes, strict=True)]
+        shapes = [bendable(mean) for mean in means]
+    centre = np.average([m.centroid() for m in means], axis=0, weights=[m.volume() for m in means])
+    shift = pose_matrix(np.eye(3), 1, centre)
+    return (
+        Assembly(tuple(_with_modes(s, e - centre) for s, e in zip(shapes, examples, strict=True))),
+        [replace(placement, pose=placement.pose @ shift) for placement in placements],
+    )
+
+
+def place_assembly(assembly: Assembly, case: Outlines) -> Placement:
+    """Find the true pose of an assembly in a labelled case."""
+    return _place(assembly.shapes, case, _centred(assembly.shapes, case), rounds=8)
+
+
+def _first_shapes(cases: Sequence[Outlines]) -> list[ShapeModel]:
+    """Put each object's template at its mean place among the others."""
+    centroids = np.array(
+        [[each.centroid if each else np.full(3, np.nan) for each in case] for case in cases]
+    )
+    places = np.zeros(centroids.shape[1:])
+    for _ in range(10):
+        places = np.nanmean(centroids - np.nanmean(centroids - places, axis=1)[:, None], axis=0)
+    meshes = [template([each for each in column if each]) for column in zip(*cases, strict=True)]
+    return [
+        bendable(Mesh(mesh.points - mesh.centroid() + place, mesh.triangles))
+        for mesh, place in zip(meshes, places, strict=True)
+    ]
+
+
+def _centred(shapes: Sequence[ShapeModel], case: Outlines) -> Array:
+    shifts = [o.centroid - s.mean.centroid() for s, o in zip(shapes, case, strict=True) if o]
+    return pose_matrix(np.eye(3), 1, np.mean(shifts, axis=0))
+
+
+def _place(shapes: Sequence[ShapeModel], case: Outlines, pose: Array, rounds: int) -> Placement:
+    """Landmark each object, then fit one pose to them all, which keeps their arrangement."""
+    meshes, source, target, weights = [], [], [], []
+    for shape, example in zip(shapes, case, strict=True):
+        mesh = place_landmarks(shape, pose, example, rounds) if example else None
+        meshes.append(mesh)
+        if example and mesh:
+            source.append(shape.mean.points)
+            target.append(mesh.points)
+            weights.append(shape.mean.point_areas() * (example.view.contains(mesh.points) + 0.01))
+    pose = fit_pose(np.concatenate(source), np.concatenate(target), np.concatenate(weights))
+    return Placement(pose, tuple(meshes))
+
+
+def _in_mean_frame(placements: list[Placement]) -> list[Placement]:
+    """Give model space the cohort's mean size and orientation."""
+    rotation = mean_rotation([nearest_rotation(each.pose) for each in placements])
+    scale = np.exp(np.mean([np.log(pose_scale(each.pose)) for each in placements]))
+    undo = pose_matrix(rotation.T, 1 / scale, np.zeros(3))
+    return [replace(each, pose=each.pose @ undo) for each in placements]
+
+
+def _aligned(placements: list[Placement], index: int) -> Array:
+    """Stack one object's landmarks from every case that has it, in model space."""
+    return np.array(
+        [
+            transform_points(np.linalg.inv(each.pose), mesh.points)
+            for each in placements
+            if (mesh := each.meshes[index])
+        ]
+    )
+
+
+def _with_modes(shape: ShapeModel, examples: Array) -> ShapeModel:
+    modes = principal_modes(examples)
+    mean = Mesh(examples.mean(axis=0), shape.mean.triangles)
+    return ShapeModel(mean, modes, shape.bends, measure_quality(examples, modes))

@@ -1,0 +1,3 @@
+V = {}
+def P(name, default):
+    return V.get(name, default)
