@@ -15,7 +15,7 @@ from texshape.batch.naming import case_names
 from texshape.batch.provenance import content_hash
 from texshape.batch.records import Record, ResultFolder
 from texshape.batch.status import explain
-from texshape.errors import InputError
+from texshape.errors import InputError, MissingPackageError
 from texshape.imaging.files.choice import Choice
 from texshape.imaging.files.names import SEGMENTATION
 from texshape.imaging.files.scans import scan_files
@@ -61,6 +61,8 @@ class Batch:
         for index, outcome in completed(executor, [self.task(scan) for scan in scans]):
             if isinstance(outcome, Record):
                 yield outcome
+            elif isinstance(outcome, MissingPackageError):
+                raise outcome
             else:
                 yield Record(self.names[scans[index]], str(scans[index]), error=explain(outcome))
 

@@ -52,6 +52,15 @@ def people():
 
 
 @pytest.fixture(scope="session")
+def tidy_cohort(tmp_path_factory, people):
+    folder = tmp_path_factory.mktemp("cohort")
+    for case in people:
+        write_volume(case.volume, folder / f"{case.name}.nrrd")
+        write_labels(case.labels, folder / f"{case.name}.seg.nrrd")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def untidy_cohort(tmp_path_factory, people):
     """Five cases, each labelled in another untidy way."""
     folder = tmp_path_factory.mktemp("cohort")

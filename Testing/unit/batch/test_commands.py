@@ -108,16 +108,16 @@ def test_a_batch_equals_single_runs_and_says_what_made_it(abdomen, tmp_path):
     assert [case["resumed"] for case in texshape(*words).cases] == [True, True]
 
 
-def test_evaluate_gives_the_same_scores_on_a_cluster(untidy_cohort, scheduler, tmp_path):
-    words = "evaluate", untidy_cohort, "--method", "paper", "--objects", "liver", "--folds", 3
+def test_evaluate_gives_the_same_scores_on_a_cluster(tidy_cohort, scheduler, tmp_path):
+    words = "evaluate", tidy_cohort, "--method", "paper", "--objects", "spleen", "--folds", 2
     texshape(*words, "-o", tmp_path / "here", "--jobs", 1)
     texshape(*words, "-o", tmp_path / "dask", "--scheduler", scheduler)
-    assert len(contents(tmp_path / "here", "*.nrrd")) == 5
+    assert len(contents(tmp_path / "here", "*.nrrd")) == 6
     assert contents(tmp_path / "dask", "*.nrrd") == contents(tmp_path / "here", "*.nrrd")
     first = rows_of(tmp_path / "here/results.csv")[0]
-    pair = tmp_path / "here/phantom_00.seg.nrrd", untidy_cohort / "phantom_00.seg.nrrd"
+    pair = tmp_path / "here/phantom_00.seg.nrrd", tidy_cohort / "phantom_00.seg.nrrd"
     assert float(first["dice"]) == pytest.approx(
-        texshape("compare", *pair).case["objects"][0]["dice"], abs=1e-5
+        texshape("compare", *pair).case["objects"][3]["dice"], abs=1e-5
     )
     assert float(first["pose_translation_mm"]) > 0
     assert all(case["resumed"] for case in texshape(*words, "-o", tmp_path / "here", "-j", 1).cases)

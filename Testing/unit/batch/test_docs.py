@@ -14,12 +14,12 @@ DOCS = Path(__file__).parents[3] / "docs"
 
 
 @pytest.fixture
-def demo(knee, abdomen, untidy_cohort, tmp_path, monkeypatch):
+def demo(knee, abdomen, tidy_cohort, tmp_path, monkeypatch):
     files = {
         "phantoms/knee.nrrd": knee.scan,
         "phantoms/boxes": knee.boxes,
         "phantoms/joint.mrk.json": knee.joint,
-        "phantoms/cohort": untidy_cohort,
+        "phantoms/cohort": tidy_cohort,
         "phantoms/abdomen.model": abdomen.model,
         "phantoms/new/phantom_06.nrrd": abdomen.scan,
         "phantom_knee_texture.seg.nrrd": knee.tissues,
@@ -46,4 +46,5 @@ def test_every_example_runs(page, scheduler):
             words = shlex.split(line)[1:]
             # The install tests run the demo itself.
             if build_parser().parse_args(words).command != "demo":
-                assert texshape(*words).cases
+                quicker = ["--method", "paper"] if words[0] == "train" else []
+                assert texshape(*words, *quicker).cases

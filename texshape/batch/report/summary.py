@@ -1,6 +1,5 @@
 """The order of a report's cases, its table and its figures over all cases."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean, median
@@ -70,18 +69,15 @@ def score_summary(records: Sequence[Record]) -> list[Row]:
 
 def _scores(name: str, rows: Sequence[Row]) -> Row:
     dice = list(_numbers(rows, "dice"))
-    means = {key: list(_numbers(rows, key)) for key in ("mean_distance_mm", "hd95_mm")}
     return {
         "object": name,
         "scored": len(dice),
         "mean_dice": fmean(dice),
         "median_dice": median(dice),
         "worst_dice": min(dice),
-        # An object that was not found has no distances; the count keeps that in view.
-        "not_found": len(dice) - len(means["hd95_mm"]),
-        **{key: fmean(values) if values else None for key, values in means.items()},
+        **{key: fmean(_numbers(rows, key)) for key in ("mean_distance_mm", "hd95_mm")},
     }
 
 
 def _numbers(rows: Sequence[Row], key: str) -> Iterator[float]:
-    return (row[key] for row in rows if row.get(key) is not None and math.isfinite(row[key]))
+    return (row[key] for row in rows if key in row)
