@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -16,10 +16,10 @@ MOST_SAMPLES = 4000
 _SAMPLES_A_MEASUREMENT = 25
 _MOST_APPEARANCES = 4
 # A covariance is pulled towards the pooled one by this many samples a measurement.
-_PRIOR_SAMPLES = 10
+_PRIOR_SAMPLES = 4
 _RIDGE = 0.02
 # Student's t with this many degrees of freedom, so that one odd cell cannot outvote its region.
-_FREEDOM = 10.0
+_FREEDOM = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,14 @@ class Appearances:
         """Each measurement's typical deviation."""
         return np.sqrt(np.diagonal(self.covariances.mean(axis=0)))
 
+    def joined(self, other: Appearances) -> Appearances:
+        """Return the distributions of both."""
+        return Appearances(*map(np.concatenate, zip(astuple(self), astuple(other), strict=True)))
+
+    def only(self, rows: Array) -> Appearances:
+        """Return some of the distributions."""
+        return Appearances(*(part[rows] for part in astuple(self)))
+
     def keeping(self, columns: Sequence[int]) -> Appearances:
         """Return the distributions of some of the measurements."""
         covariances = self.covariances[:, columns][:, :, columns]
@@ -51,17 +59,21 @@ class Appearances:
         whitening = np.linalg.inv(np.linalg.cholesky(self.covariances)).astype(np.float32)
         squared = np.empty((len(self.means), len(samples)), dtype=np.float32)
         for row, matrix, mean in zip(squared, whitening, self.means, strict=True):
-            white = matrix @ samples.T
+            white = matrix @ samples.T.astype(np.float32, copy=False)
             white -= (matrix @ mean).astype(np.float32)[:, None]
             np.einsum("ij,ij->j", white, white, out=row)
         return squared
 
+    def each_cost(self, distances: Array) -> Array:
+        """Turn `distances` into each distribution's negative log-likelihood."""
+        costs = np.log1p(distances / np.float32(_FREEDOM))
+        costs *= (_FREEDOM + self.means.shape[1]) / 2
+        costs += np.linalg.slogdet(self.covariances)[1].astype(np.float32)[:, None] / 2
+        return costs
+
     def costs(self, distances: Array) -> Array:
         """Turn `distances` into each class's negative log-likelihood, by its best appearance."""
-        each = np.log1p(distances / np.float32(_FREEDOM))
-        each *= (_FREEDOM + self.means.shape[1]) / 2
-        each += np.linalg.slogdet(self.covariances)[1].astype(np.float32)[:, None] / 2
-        return self.by_class(each)
+        return self.by_class(self.each_cost(distances))
 
     def by_class(self, rows: Array) -> Array:
         """Reduce one row an appearance to one row a class, by the minimum."""
@@ -71,6 +83,11 @@ class Appearances:
 def thinned(samples: Array, most: int = MOST_SAMPLES) -> Array:
     """Return at most `most` rows, evenly spread."""
     return samples[np.linspace(0, len(samples) - 1, min(most, len(samples))).astype(int)]
+
+
+def misfit(looks: Appearances, samples: Array) -> float:
+    """Return the median squared distance from the nearest appearance, for each measurement."""
+    return float(np.median(looks.distances(thinned(samples)).min(axis=0)) / samples.shape[1])
 
 
 def nearest_mean(samples: Sequence[Array], deviations: Array) -> Appearances:

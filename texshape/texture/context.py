@@ -10,29 +10,34 @@ from scipy import ndimage
 from texshape.imaging.grid import Array
 from texshape.numerics.potts import Edges, expand_labels, grid_edges
 from texshape.progress import Progress
-from texshape.texture.appearance import Appearances, fit_appearances, thinned
+from texshape.texture.appearance import Appearances, fit_appearances, fit_normals, thinned
 from texshape.texture.edges import grey_steps, roughness, travel
 from texshape.texture.learning import Seeds
 from texshape.texture.octree import boundary, relative_spacing
 from texshape.texture.workspace import Workspace
 
-_TRUST = 0.25
+_TRUST = 0.35
 _MOST_COST = 8.0
-_POTTS = 4.0
+_POTTS = 3.0
 _EDGE = 2.0
 _LEAST_POTTS = 0.1
-_TOLL_STEP = 0.03
-_TOLL_EDGE = 5.0
+_TOLL_STEP = 0.08
+_TOLL_EDGE = 3.0
 _TOLL_MISFIT = 0.5
 _REACH = 3.0
-_MOST_REACH = 8.0
-_ROUGH_BONUS = 0.3
-_ROUNDS = 2
-_SURE_REACH = 1.0
-_TYPICAL = 2.5
+_MOST_REACH = 6.0
+_JOIN = 1
+_CORE_START = 2.0
+_CORE_TYPICAL = 2.5
+_CORE_SIDE = 11
+_RECORE = 1
+_LONE_CELLS = 27
+_CORE_FIT = 0.5
+_ROUNDS = 3
+_TYPICAL = 4.0
 _CORE_CELLS = 125
-_CORE_SHARE = 0.9
-_CORE_MARGIN = 0.5
+_CORE_SHARE = 0.8
+_CORE_MARGIN = 2.0
 _CERTAIN = 100.0
 _FAR = 1e9
 
@@ -59,62 +64,71 @@ class Context:
             "edges", key, lambda: grid_edges(np.ones(cells.shape, bool))
         )
 
-    def classify(
-        self, looks: Appearances, seeds: Seeds, progress: Progress, *, fixed: bool = True
-    ) -> TopLevel:
-        """Label the cells, learning the classes again from where they are sure."""
-        rough = roughness(self._steps, seeds, self._shape)
+    def classify(self, looks: Appearances, seeds: Seeds, progress: Progress) -> TopLevel:
+        """Label the cells, learning the classes again from the regions found. Seeds stay fixed."""
+        costs, typical = self._costs(looks)
+        sources = [*self._cores(costs, typical, _CORE_CELLS if seeds else _LONE_CELLS), *seeds]
+        rough = roughness(self._steps, seeds or sources, len(costs), self._shape)
         usual = np.median(rough, axis=0)
         weights = self._weights(usual)
         edge_tolls = self._edge_tolls(np.maximum(rough, usual / 2))
-        bonus = _ROUGH_BONUS * np.log(np.maximum(rough / usual, 1)).mean(axis=1, dtype=np.float32)
-        starts = np.full((len(rough), len(self._features)), _FAR, dtype=np.float32)
-        costs, typical = self._costs(looks)
-        for index, cells in [*self._cores(costs, typical), *seeds]:
-            starts[:, cells] = _FAR
-            starts[index, cells] = 0
         labels = None
         for done in range(_ROUNDS):
             progress(done / _ROUNDS, "Classifying")
-            remoteness = self._remoteness(starts, edge_tolls, costs)
-            total = costs + np.minimum(_REACH * remoteness, _MOST_REACH) - bonus[:, None]
-            for index, cells in seeds if fixed else ():
+            remoteness = self._remoteness(sources, seeds, edge_tolls, costs)
+            total = costs + np.minimum(_REACH * remoteness, _MOST_REACH)
+            for index, cells in seeds:
                 total[index, cells] -= _CERTAIN
             labels = expand_labels(total, self._edges, weights, labels, sweeps=1)
             if done + 1 < _ROUNDS:
                 own = (labels, np.arange(len(labels)))
-                remoteness[own] += _FAR * (remoteness[own] == 0)
-                sure = (remoteness.min(axis=0) > _SURE_REACH) & typical[own]
-                costs, _ = self._costs(self.learn(labels, seeds, sure))
+                sure = (
+                    (remoteness[own] == 0)
+                    & (typical[own] < _TYPICAL)
+                    & ~boundary(labels.reshape(self._shape)).ravel()
+                )
+                new = fit_normals(self._members(labels, sure))
+                looks = looks.joined(new) if _JOIN or len(new.owners) < len(costs) else new
+                costs, typical = self._costs(looks)
+                if _RECORE:
+                    sources = [*self._cores(costs, typical, _CORE_CELLS), *sources]
         return TopLevel(
             labels.astype(np.uint8).reshape(self._shape), costs.reshape(-1, *self._shape)
         )
 
-    def learn(self, labels: Array, seeds: Seeds, sure: Array | bool = True) -> Appearances:
-        """Fit the classes to the seeds and to the sure cells inside their regions."""
-        inner = ~boundary(labels.reshape(self._shape)).ravel() & self._filled & sure
-        found = np.where(inner, labels.ravel().astype(int), -1)
-        for index, cells in seeds:
-            found[cells] = index
-        groups = [(k, thinned(np.flatnonzero(found == k))) for k in sorted({k for k, _ in seeds})]
-        return fit_appearances([(index, self._features[cells]) for index, cells in groups])
+    def describe(self, labels: Array, looks: Appearances) -> Appearances:
+        """Describe each class by all of its region; a class with none keeps its `looks`."""
+        learned = fit_appearances(self._members(labels.ravel(), True))
+        return learned.joined(looks.only(~np.isin(looks.owners, learned.owners)))
+
+    def _members(self, labels: Array, among: Array | bool) -> list[tuple[int, Array]]:
+        among = among & self._filled
+        groups = [
+            (k, thinned(np.flatnonzero(among & (labels == k)))) for k in range(labels.max() + 1)
+        ]
+        return [(index, self._features[cells]) for index, cells in groups if len(cells)]
 
     def _costs(self, looks: Appearances) -> tuple[Array, Array]:
         """Return each class's cost over the best class's, and where the cell is typical of it."""
         distances = looks.distances(self._features)
         costs = looks.costs(distances)
         costs = np.minimum(_TRUST * (costs - costs.min(axis=0)), _MOST_COST) * self._filled
-        return costs, looks.by_class(distances) < _TYPICAL * self._features.shape[1]
+        return costs, looks.by_class(distances) / self._features.shape[1]
 
-    def _cores(self, costs: Array, typical: Array) -> Seeds:
+    def _cores(self, costs: Array, typical: Array, size: float) -> Seeds:
         """Find the wide stretches that are plainly one class; they need no box of their own."""
         used = np.array(self._shape) > 1
-        side = (_CORE_CELLS * self._lengths[used].prod()) ** (1 / max(used.sum(), 1))
-        window = (2 * np.round((side / self._lengths - 1) / 2) + 1).clip(1).astype(int)
-        clear = (costs < _CORE_MARGIN).sum(axis=0) == 1
-        plain = ((costs == 0) & typical & clear).reshape(-1, *self._shape)
-        shares = ndimage.uniform_filter(plain, (1, *window), output=np.float32)
-        return [(index, np.flatnonzero(share > _CORE_SHARE)) for index, share in enumerate(shares)]
+        side = (size * self._lengths[used].prod()) ** (1 / max(used.sum(), 1))
+        if _CORE_SIDE and size == _CORE_CELLS:
+            side = _CORE_SIDE
+        window = (1, *(2 * np.round((side / self._lengths - 1) / 2) + 1).clip(1).astype(int))
+        mean_costs, shares = (
+            ndimage.uniform_filter(part.reshape(-1, *self._shape), window, output=np.float32)
+            for part in (costs, (typical < _CORE_TYPICAL) & (costs < _CORE_FIT))
+        )
+        rivalled = mean_costs < mean_costs.min(axis=0) + _CORE_MARGIN * _TRUST
+        plain = rivalled & (rivalled.sum(axis=0) == 1) & (shares > _CORE_SHARE)
+        return [(index, np.flatnonzero(cells)) for index, cells in enumerate(plain) if cells.any()]
 
     def _weights(self, usual: Array) -> Array:
         """Price a boundary between neighbours by its area; on an edge it is cheap."""
@@ -133,8 +147,13 @@ class Context:
             for step, scale, length in zip(self._steps, scales, self._lengths, strict=True)
         ]
 
-    def _remoteness(self, starts: Array, edge_tolls: list[Array], costs: Array) -> Array:
+    def _remoteness(self, sources: Seeds, seeds, edge_tolls: list[Array], costs: Array) -> Array:
         """Return the log of each class's geodesic distance over the nearest class's."""
+        starts = np.full_like(costs, _FAR)
+        for index, cells in sources:
+            starts[index, cells] = _CORE_START if seeds else 0
+        for index, cells in seeds:
+            starts[index, cells] = 0
         misfit = costs.reshape(-1, *self._shape) * (_TOLL_MISFIT / 2)
         tolls = []
         for axis, toll in enumerate(edge_tolls):

@@ -46,7 +46,7 @@ def _steps_along(grey: Array, axis: int, ratios: Array) -> Array:
     return block_mean(np.moveaxis(steps, 0, axis), np.where(np.arange(3) == axis, 1, ratios))
 
 
-def roughness(steps: Sequence[Array], seeds: Seeds, shape: tuple[int, ...]) -> Array:
+def roughness(steps: Sequence[Array], seeds: Seeds, classes: int, shape: tuple[int, ...]) -> Array:
     """Return the usual step within each class's examples (rows) along each axis (columns)."""
     owners = np.array([index for index, _ in seeds])
     usual = np.full((len(seeds), 3), np.nan)
@@ -59,7 +59,9 @@ def roughness(steps: Sequence[Array], seeds: Seeds, shape: tuple[int, ...]) -> A
             row[axis] = within.mean() if within.size else np.nan
         # An example one cell thick says nothing across itself, so its other axes stand in.
         row[np.isnan(row)] = np.nanmax([*row, _LEAST_STEP])
-    by_class = [np.median(usual[owners == index], axis=0) for index in range(owners.max() + 1)]
+    by_class = np.tile(np.median(usual, axis=0) if seeds else np.ones(3), (classes, 1))
+    for index in np.unique(owners):
+        by_class[index] = np.median(usual[owners == index], axis=0)
     return np.maximum(by_class, _LEAST_STEP)
 
 

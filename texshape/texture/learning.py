@@ -16,7 +16,7 @@ from texshape.texture.appearance import thinned
 from texshape.texture.bhattacharyya import BhattacharyyaSpace, bhattacharyya_space
 from texshape.texture.cluster import lbg, nearest
 from texshape.texture.measurements import Measurement
-from texshape.texture.selection import best_first, hardest_first, inclusion_errors
+from texshape.texture.selection import best_first, by_owner, hardest_first, inclusion_errors
 from texshape.texture.settings import TextureSettings
 
 Seeds = Sequence[tuple[int, Array]]
@@ -44,10 +44,7 @@ class Lesson:
         seeds: Seeds,
     ) -> Lesson:
         """Gather the rows of `values` that the seeds name."""
-        samples = [
-            values[thinned(np.concatenate([cells for owner, cells in seeds if owner == index]))]
-            for index in range(len(segments))
-        ]
+        samples = [values[thinned(cells)] for cells in by_owner(seeds)]
         return cls(segments, items, samples, thinned(values, _CLUSTERED).std(axis=0))
 
     @cached_property
@@ -74,9 +71,11 @@ class Lesson:
         return inclusion_errors(self.samples, self.deviations, self.ranking)
 
 
-def cluster_cells(values: Array, cells: Array, count: int, scale: Array, scan_name: str) -> Seeds:
+def cluster_cells(values: Array, cells: Array, count: int, scan_name: str) -> Seeds:
     """Split `cells` into `count` classes by LBG, numbered by their first measurement's mean."""
-    scaled = (values[cells] - values[cells].mean(axis=0)) / np.maximum(scale, 1e-9)
+    scaled = values[cells]
+    scaled -= thinned(scaled, _CLUSTERED).mean(axis=0)
+    scaled /= np.maximum(thinned(scaled, _CLUSTERED).std(axis=0), 1e-9)
     prototypes = lbg(thinned(scaled, _CLUSTERED), count)
     labels = nearest(scaled, prototypes[np.argsort(prototypes[:, 0], kind="stable")])
     if len(np.unique(labels)) < count:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from texshape.errors import InputError
-from texshape.imaging.grid import Array, Grid
+from texshape.imaging.grid import Array, Grid, Window
 from texshape.imaging.orientation import canonical, reoriented
 from texshape.imaging.resample import block_mean, resample
 from texshape.imaging.volume import Volume
@@ -21,7 +21,7 @@ _FLAT_PATCH = (1, 8, 8)
 # Less than this share of flat patches is a saturated shadow, not padding.
 _LEAST_PADDING = 0.005
 # Enough voxels for the percentiles that set the grey scale.
-_SAMPLE = 2**18
+_SAMPLE, _STRIDES = 2**17, (251, 61, 13, 3)
 # A wild voxel is held to this many grey ranges, so that it cannot ring through the spectrum.
 _WILDEST = 10.0
 
@@ -73,50 +73,57 @@ def _placed(channel: Volume, first: Volume) -> Volume:
 
 def find_padding(voxels: Array) -> Array | None:
     """Mark what holds no measurement: flat areas of zero or the lowest value, and of NaN."""
-    finite = np.isfinite(voxels) if voxels.dtype.kind == "f" else np.True_
-    lowest = voxels.min(where=finite, initial=0)
-    suspect = (voxels == lowest) | ~finite
-    if lowest == 0 and (least := voxels.min()) > 0:
-        suspect = voxels == least
-    elif lowest < 0:
-        suspect |= voxels == 0
-    if np.count_nonzero(suspect) < _LEAST_PADDING * voxels.size:
-        return None
-    flat = block_mean(suspect, _FLAT_PATCH) == 1
-    if flat.mean() < _LEAST_PADDING:
-        flat[:] = False
-    near = ndimage.maximum_filter(flat, (1, 3, 3))
-    padding = suspect & repeat_cells(near, _FLAT_PATCH, voxels.shape)
+    suspect = voxels == 0
+    if voxels.dtype.kind == "f":
+        finite = np.isfinite(voxels)
+        suspect |= ~finite | (voxels == voxels.min(where=finite, initial=np.inf))
+    else:
+        suspect |= (voxels == voxels.min())
+    padding = np.zeros(voxels.shape, dtype=bool)
+    if np.count_nonzero(suspect) >= _LEAST_PADDING * voxels.size:
+        flat = block_mean(suspect, _FLAT_PATCH) == 1
+        if flat.mean() >= _LEAST_PADDING:
+            near = ndimage.maximum_filter(flat, (1, 3, 3))
+            padding = suspect & repeat_cells(near, _FLAT_PATCH, voxels.shape)
     for others in ((1, 2), (0, 2), (0, 1)):
-        padding |= suspect.all(axis=others, keepdims=True)
+        if (planes := suspect.all(axis=others, keepdims=True)).any():
+            padding |= planes
     return padding if padding.any() else None
 
 
-def prepare(channels: Sequence[Volume], padding: Array | None) -> Scan:
-    """Scale each channel's grey levels, and fill its padding and NaN from their surroundings."""
-    cleaned = tuple(_cleaned(channel.voxels, padding) for channel in channels)
-    return Scan(cleaned, channels[0].grid, not any(np.ptp(grey) for grey in cleaned))
+def prepare(channels: Sequence[Volume], padding: Array | None, window: Window) -> Scan:
+    """Scale the channels' grey levels in `window`, and fill padding and NaN from around them."""
+    cleaned = tuple(_cleaned(channel.voxels, padding, window) for channel in channels)
+    return Scan(cleaned, channels[0].grid.crop(window), not any(np.ptp(grey) for grey in cleaned))
 
 
-def _cleaned(voxels: Array, padding: Array | None) -> Array:
+def _cleaned(voxels: Array, padding: Array | None, window: Window) -> Array:
+    low, extent = _grey_range(voxels, padding)
+    # Values beyond float32 become infinite, and then count as unknown.
     with np.errstate(over="ignore"):
-        grey = voxels.astype(np.float32, order="C")
-    known = np.isfinite(grey)
-    if padding is not None:
-        known &= ~padding
+        grey = voxels[window].astype(np.float32, order="C")
+        grey -= np.float32(low)
+        grey /= np.float32(extent)
+    known = np.isfinite(grey) if padding is None else np.isfinite(grey) & ~padding[window]
     if not known.any():
         return np.zeros_like(grey)
-    # Whole slices, so that a mirrored or padded copy gives nearly the same sample.
-    stride = max(1, round((grey.size / _SAMPLE) ** 0.5)) | 1
-    sample = grey[:, ::stride, ::stride][known[:, ::stride, ::stride]]
-    sample = sample if sample.size else grey[known]
-    low, high = np.percentile(sample, (0.5, 99.5))
-    grey -= np.float32(low)
-    grey /= np.float32(high - low or np.ptp(sample) or 1)
     np.clip(grey, -_WILDEST, _WILDEST, out=grey)
     if not known.all():
         _fill(grey, known)
     return grey
+
+
+def _grey_range(voxels: Array, padding: Array | None) -> tuple[float, float]:
+    """Return the lowest usual grey level of the whole scan, and the range above it."""
+    values = voxels if padding is None else voxels[~padding]
+    # A prime stride does not fall in step with the rows.
+    stride = next((prime for prime in _STRIDES if values.size > prime * _SAMPLE), 1)
+    sample = values.flat[::stride].astype(float)
+    sample = sample[np.isfinite(sample)]
+    if sample.size == 0:
+        return 0.0, 1.0
+    low, high = np.percentile(sample, (0.5, 99.5))
+    return low, high - low or np.ptp(sample) or 1.0
 
 
 def _fill(grey: Array, known: Array) -> None:

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from texshape.imaging.grid import Array
-from texshape.texture.appearance import fit_appearances, fit_normals, thinned
+from texshape.texture.appearance import fit_normals, thinned
 
 MOST_SELECTED = 20
 # A further band must lower the error bound by this share.
@@ -78,14 +78,21 @@ def _given(covariances: Array, column: int) -> Array:
 
 
 def confused_pairs(groups: Groups) -> list[tuple[int, int]]:
-    """List the class pairs that are mixed up when half of each group is taught and half tested."""
-    halves = [(index, np.array_split(part, 2)) for index, part in groups]
-    taught = fit_appearances([(index, first) for index, (first, _) in halves])
-    classes = range(taught.owners.max() + 1)
-    tested = [np.concatenate([rest for owner, (_, rest) in halves if owner == k]) for k in classes]
-    costs = [taught.costs(taught.distances(thinned(part, _TESTED))) for part in tested]
-    lost = [
-        (cost <= cost[index]).sum(axis=1) / max(cost.shape[1], 1)
-        for index, cost in enumerate(costs)
-    ]
-    return [(a, b) for a, b in combinations(classes, 2) if lost[a][b] + lost[b][a] > 2 * _CONFUSED]
+    """List the class pairs that are mixed up when half of each group is taught and half tested.
+
+    The selection is made again on the taught halves, as chance differences would flatter it.
+    """
+    taught = [(index, part[: (len(part) + 1) // 2]) for index, part in groups]
+    tested = [(index, part[len(part) // 2 :]) for index, part in groups]
+    columns = hardest_first(by_owner(taught))
+    looks = fit_normals(taught).keeping(columns)
+    costs = [looks.costs(looks.distances(thinned(part, _TESTED)[:, columns])) for part in by_owner(tested)]
+    lost = np.array([(cost <= cost[index]).mean(axis=1) for index, cost in enumerate(costs)])
+    pairs = combinations(range(len(lost)), 2)
+    return [(a, b) for a, b in pairs if (lost[a, b] + lost[b, a]) / 2 > _CONFUSED]
+
+
+def by_owner(groups: Groups) -> list[Array]:
+    """Join the groups of each class."""
+    classes = sorted({index for index, _ in groups})
+    return [np.concatenate([part for owner, part in groups if owner == index]) for index in classes]

@@ -15,18 +15,18 @@ from texshape.imaging.grid import Array
 from texshape.imaging.resample import block_mean
 from texshape.progress import Progress
 from texshape.texture.context import TopLevel
-from texshape.texture.octree import boundary, relative_spacing, rescale, slabs
+from texshape.texture.octree import boundary, relative_spacing, rescale
 from texshape.texture.workspace import Workspace
 
 _PASSES = (4, 2, 1)
 _MIXED_WEIGHT = 0.05
 _WING = 1.0
-_BLUR = 0.15
+_BLUR = 0.1
 _MOST_GREY = 6.0
 _GREY = 1.0
-_TEXTURE = 2.0
-_FADE = 0.5
-_SMOOTH = 8.0
+_TEXTURE = 1.5
+_FADE = 0.0
+_SMOOTH = 6.0
 _FARTHEST = 1.9
 _BATCH = 2**15
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from itertools import product
 from math import ceil, floor, log2
+from typing import Any
 
 import numpy as np
+import SimpleITK as sitk
 from scipy import fft
 
 from texshape.imaging.grid import Array
@@ -91,7 +93,7 @@ class Spectrum:
     def __init__(self, voxels: Array, bands: list[Band], *, tapered: bool) -> None:
         self._shape, self._tapered = voxels.shape, tapered
         self._pads = [
-            _padding(size, max(band.step[axis] for band in bands))
+            padding(size, max(band.step[axis] for band in bands))
             for axis, size in enumerate(voxels.shape)
         ]
         # An axis that only some bands filter is transformed later, on far fewer values.
@@ -106,13 +108,13 @@ class Spectrum:
         later = [axis for axis in range(3) if band.half_width[axis] and axis not in self._axes]
         for axis in later:
             values = self._windowed(self._transform(values, [axis]), band, axis)
-        values = fft.ifftn(values, axes=self._axes + later, norm="forward", overwrite_x=True)
+        values = fft.ifftn(values, axes=self._axes + later, overwrite_x=True, **_options())
         sizes = zip(self._shape, band.step, strict=True)
         return np.abs(values[tuple(slice(ceil(size / step)) for size, step in sizes)])
 
     def _transform(self, values: Array, axes: list[int]) -> Array:
         pads = [self._pads[axis] if axis in axes else (0, 0) for axis in range(3)]
-        return fft.fftn(np.pad(values, pads, mode="symmetric"), axes=axes, norm="forward")
+        return fft.fftn(np.pad(values, pads, mode="symmetric"), axes=axes, **_options())
 
     def _windowed(self, values: Array, band: Band, axis: int) -> Array:
         """Cut the band out along one axis, and apply M-VTS equation 2."""
@@ -131,7 +133,12 @@ class Spectrum:
         return part
 
 
-def _padding(size: int, step: int) -> tuple[int, int]:
+def _options() -> dict[str, Any]:
+    """Scale so that a small inverse keeps amplitudes, and share ITK's limit on threads."""
+    return {"norm": "forward", "workers": sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()}
+
+
+def padding(size: int, step: int) -> tuple[int, int]:
     """Mirror a step's worth on each side against wrap-around, up to a fast multiple of `step`."""
     extra = fft.next_fast_len(ceil(size / step) + 2) * step - size
     return extra // 2, extra - extra // 2

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from texshape.errors import InputError
 from texshape.imaging.box import Box
-from texshape.imaging.grid import Array, Grid, Window
+from texshape.imaging.grid import Array, Window
 from texshape.imaging.orientation import reoriented
 from texshape.imaging.resample import block_mean, labels_on
 from texshape.imaging.volume import Colour, Labels, Segment, Volume, default_colour
@@ -20,6 +20,8 @@ from texshape.texture.settings import MOST_CLASSES
 
 # Four by four pixels hold one sample of the finest bands.
 FEWEST_VOXELS = 16
+# Each stroke is an appearance of its own, and every appearance costs time.
+_MOST_STROKES = 12
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def cover(box: Box, scan: Volume) -> tuple[Window, Array]:
     return window, mask
 
 
-def check_sizes(patches: Sequence[Patch], scan_name: str) -> None:
+def _check_sizes(patches: Sequence[Patch], scan_name: str) -> None:
     """Refuse a patch that is too small to train on."""
     for patch in patches:
         if (voxels := np.count_nonzero(patch.mask)) < FEWEST_VOXELS:
@@ -114,13 +116,11 @@ def _painted(painted: Labels | None, scan: Volume) -> tuple[list[Segment], list[
     patches: list[Patch] = []
     if painted is None:
         return segments, patches
-    voxels = _values_on(painted, scan.grid)
+    voxels = labels_on(reoriented(painted, scan.grid), scan.grid).voxels
     for segment in painted.segments:
         mask = voxels == segment.value
         if mask.any():
-            (window,) = ndimage.find_objects(mask.view(np.uint8))
-            title = f"segment '{segment.name}'"
-            patches.append(Patch(len(segments), title, window, mask[window].copy()))
+            patches += _strokes(len(segments), f"segment '{segment.name}'", mask)
             segments.append(segment)
         elif (painted.voxels == segment.value).any():
             raise InputError(
@@ -129,8 +129,16 @@ def _painted(painted: Labels | None, scan: Volume) -> tuple[list[Segment], list[
     return segments, patches
 
 
-def _values_on(painted: Labels, grid: Grid) -> Array:
-    return labels_on(reoriented(painted, grid), grid).voxels
+def _strokes(index: int, title: str, mask: Array) -> list[Patch]:
+    """Make each stroke a patch, as each box is, unless they are too many or too small."""
+    (window,) = ndimage.find_objects(mask.view(np.uint8))
+    strokes, found = ndimage.label(mask[window], np.ones((3, 3, 3)))
+    if found > _MOST_STROKES or np.bincount(strokes[strokes > 0])[1:].min() < FEWEST_VOXELS:
+        return [Patch(index, title, window, mask[window].copy())]
+    return [
+        Patch(index, title, _relative(part, window, -1), strokes[part] == number)
+        for number, part in enumerate(ndimage.find_objects(strokes), 1)
+    ]
 
 
 def _check_classes(segments: Sequence[Segment], patches: Sequence[Patch], scan_name: str) -> None:
@@ -144,7 +152,7 @@ def _check_classes(segments: Sequence[Segment], patches: Sequence[Patch], scan_n
         )
     if len(segments) > MOST_CLASSES:
         raise InputError(f"There are {len(segments)} classes; give at most {MOST_CLASSES}.")
-    check_sizes(patches, scan_name)
+    _check_sizes(patches, scan_name)
     for one, other in combinations(patches, 2):
         if one.index != other.index and _overlap(one, other):
             raise InputError(
@@ -164,8 +172,9 @@ def _intersection(one: Window, other: Window) -> Window:
     )
 
 
-def _relative(window: Window, origin: Window) -> Window:
+def _relative(window: Window, origin: Window, sign: int = 1) -> Window:
+    """Index `window` from the corner of `origin`; a `sign` of -1 undoes that."""
     return tuple(
-        slice(part.start - base.start, part.stop - base.start)
+        slice(part.start - sign * base.start, part.stop - sign * base.start)
         for part, base in zip(window, origin, strict=True)
     )

@@ -1,4 +1,4 @@
-"""Fitting a saved classifier to another scan, and judging whether it suits that scan."""
+"""Segmenting with a saved classifier: fitting it to the scan, and judging whether it suits it."""
 
 from __future__ import annotations
 
@@ -7,68 +7,115 @@ from dataclasses import replace
 import numpy as np
 
 from texshape.errors import InputError
+from texshape.imaging.box import Box
 from texshape.imaging.grid import Array, Grid
+from texshape.imaging.volume import Labels, label_type
+from texshape.progress import Progress, span
 from texshape.review import Review
-from texshape.texture.appearance import Appearances, thinned
+from texshape.settings import Method
+from texshape.texture.appearance import Appearances, misfit, thinned
 from texshape.texture.classifier import Classifier
+from texshape.texture.levels import nearest_level
 from texshape.texture.measurements import Measurement
+from texshape.texture.result import TextureResult
+from texshape.texture.settings import TextureSettings
+from texshape.texture.stages import Stages
+from texshape.texture.workspace import Source, Workspace
 
 _NYQUIST = 0.5
-_ADAPTING_ROUNDS = 8
+# The shift settles within this many rounds of assigning cells to appearances.
+_ADAPTING_ROUNDS = 12
 # A scan is unlike the training scan when its cells lie this many times as far from the classes,
 _MOST_MISFIT = 2.5
-# when a class shrinks or grows by this factor,
-_MOST_SHARE_CHANGE = 5.0
+# or when a class that takes over 1% shrinks or grows by this factor.
+_NOTABLE_SHARE, _MOST_SHARE_CHANGE = 0.01, 4.0
 
 
-def measurable(
-    classifier: Classifier, grid: Grid, name: str
-) -> tuple[list[int], tuple[Measurement, ...]]:
-    """Return the columns that a scan on `grid` can give, and their bands in its own voxels."""
-    ratios = np.where(np.array(grid.shape) > 1, grid.spacing / classifier.sampling.spacing, np.inf)
+def transfer(
+    source: Source,
+    classifier: Classifier,
+    settings: TextureSettings,
+    region: Box | None,
+    progress: Progress,
+) -> TextureResult:
+    """Compute only the classifier's own bands, then classify and refine."""
+    name, segments = source.first.name, classifier.segments
+    if len(source.channels) != classifier.sampling.channels:
+        raise InputError(
+            f"The classifier has {classifier.sampling.channels} channel(s), but {name} has "
+            f"{len(source.channels)}. Give the same channels, in the same order."
+        )
+    keep_padding = classifier.padding_class is not None
+    work = Workspace.over(source, settings, region, keep_padding=keep_padding)
+    kept = _measurable(classifier, work.tree.grid)
+    reasons = _unfit(work, len(kept), len(classifier.measurements))
+    if work.scan.is_blank or not kept:
+        empty = np.zeros(source.input_grid.shape, dtype=label_type(segments))
+        return TextureResult(
+            Labels(empty, source.input_grid, segments), Review(reasons), classifier
+        )
+    items, level = tuple(kept.values()), nearest_level(work.tree, classifier.sampling.cell_mm)
+    features = work.measured(items, level, span(progress, 0.05, 0.55))
+    stages = Stages(work, items, features, level, min(level, settings.level or level))
+    looks, samples = classifier.appearances.keeping(list(kept)), stages.samples()
+    if settings.method is Method.DEFAULT:
+        looks = _adapted(looks, thinned(samples))
+    classes, _ = stages.run(looks, (), span(progress, 0.55, 0.98))
+    if misfit(looks, samples) > _MOST_MISFIT * classifier.misfit:
+        reasons += (
+            f"The textures of {name} are unlike those that the classifier was trained on. "
+            "Check that it is the same sequence and body part, or train with boxes on it.",
+        )
+    if region is None:
+        reasons += _odd_shares(classifier, stages.shares(classes, len(segments)), name)
+    return TextureResult(work.labels(classes, segments), Review(reasons), classifier)
+
+
+def _measurable(classifier: Classifier, grid: Grid) -> dict[int, Measurement]:
+    """Return, by column, the measurements that `grid` can give, with bands in its own voxels."""
+    ratios = grid.spacing / classifier.sampling.spacing
+    limits = np.where(np.array(grid.shape) > 1, _NYQUIST, 0)
     kept = {}
     for column, item in enumerate(classifier.measurements):
-        if item.band is None:
-            kept[column] = item
-        elif (np.abs(item.band.centre) < _NYQUIST / ratios)[np.array(item.band.centre) != 0].all():
-            kept[column] = replace(item, band=item.band.stretched(np.nan_to_num(ratios, posinf=0)))
-    if not kept:
-        raise InputError(
-            f"The voxels of {name} are too coarse for every band of the classifier. "
-            "Train one on a scan like it."
+        band = item.band and item.band.stretched(ratios)
+        if band is None or (np.abs(band.centre) <= limits).all():
+            kept[column] = replace(item, band=band)
+    return kept
+
+
+def _unfit(work: Workspace, measurable: int, wanted: int) -> tuple[str, ...]:
+    name = work.source.first.name
+    if work.scan.is_blank:
+        return (f"{name} is blank: all its voxels are alike.",)
+    if measurable < wanted:
+        return (
+            f"The voxels of {name} are too coarse for {wanted - measurable} of the classifier's "
+            f"{wanted} measurements. Train a classifier on a scan like it.",
         )
-    return list(kept), tuple(kept.values())
+    return ()
 
 
-def misfit(looks: Appearances, samples: Array) -> float:
-    """Return the median squared distance from the nearest appearance, for each measurement."""
-    return float(np.median(looks.distances(thinned(samples)).min(axis=0)) / samples.shape[1])
-
-
-def adapted(looks: Appearances, samples: Array) -> Appearances:
-    """Shift all classes alike to fit the samples: sharpness and noise move log energies so."""
-    samples = thinned(samples)
+def _adapted(looks: Appearances, samples: Array) -> Appearances:
+    """Shift all classes alike to fit the samples, as gain, blur and noise shift log energies."""
     precisions = np.linalg.inv(looks.covariances)
     for _ in range(_ADAPTING_ROUNDS):
-        best = looks.distances(samples).argmin(axis=0)
-        pulls = np.einsum("nij,nj->i", precisions[best], samples - looks.means[best])
-        shift = np.linalg.solve(precisions[best].sum(axis=0), pulls)
+        best = looks.each_cost(looks.distances(samples)).argmin(axis=0)
+        members = np.eye(len(precisions))[best]
+        counts = members.sum(axis=0)
+        pulls = np.einsum(
+            "aij,aj->i", precisions, members.T @ samples - counts[:, None] * looks.means
+        )
+        shift = np.linalg.solve(np.tensordot(counts, precisions, 1), pulls)
         looks = replace(looks, means=looks.means + shift)
     return looks
 
 
-def suitability(classifier: Classifier, distance: float, shares: Array, name: str) -> Review:
-    """Say how the scan differs from the one that the classifier was trained on."""
-    reasons = []
-    if distance > _MOST_MISFIT * max(classifier.misfit, 0.5):
-        reasons.append(
-            f"The textures of {name} are unlike those that the classifier was trained on. "
-            "Check that it is the same sequence and body part, or train with boxes on it."
+def _odd_shares(classifier: Classifier, shares: Array, name: str) -> tuple[str, ...]:
+    return tuple(
+        f"'{segment.name}' takes {share:.0%} of {name}, but took {usual:.0%} of the scan that the "
+        "classifier was trained on."
+        for segment, share, usual in zip(
+            classifier.segments, shares, classifier.shares, strict=True
         )
-    for segment, share, usual in zip(classifier.segments, shares, classifier.shares, strict=True):
-        if max(share, usual) > 0.01 and max(share, usual) > _MOST_SHARE_CHANGE * min(share, usual):
-            reasons.append(
-                f"'{segment.name}' takes {share:.0%} of {name}, but took {usual:.0%} of the "
-                "scan that the classifier was trained on."
-            )
-    return Review(tuple(reasons))
+        if max(share, usual) > max(_NOTABLE_SHARE, _MOST_SHARE_CHANGE * min(share, usual))
+    )

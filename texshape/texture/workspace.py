@@ -47,21 +47,21 @@ class Source:
 
     def padding_class(self, patches: Sequence[Patch]) -> int | None:
         """Return the class that the user taught on padding, such as air that a scanner zeroed."""
-        for patch in patches if self.padding is not None else ():
-            if self.padding is not None and self.padding[patch.window][patch.mask].mean() > 0.5:
-                return patch.index
-        return None
+        if (padding := self.padding) is None:
+            return None
+        return next((p.index for p in patches if padding[p.window][p.mask].mean() > 0.5), None)
 
 
 @dataclass(frozen=True, eq=False)
 class Workspace:
-    """The `window` of the source that is classified. Its `padding` takes no part."""
+    """The `window` of the source that is classified. Its `padding`, unless kept, takes no part."""
 
     source: Source
     settings: TextureSettings
     region: Box | None
     window: Window
     padding: Array | None
+    keep_padding: bool
 
     @classmethod
     def over(
@@ -82,7 +82,7 @@ class Workspace:
             (window,) = ndimage.find_objects((~padding).view(np.uint8))
         if padding is not None:
             padding = padding[window] if padding[window].any() else None
-        return cls(source, settings, region, window, padding)
+        return cls(source, settings, region, window, padding, keep_padding)
 
     @cached_property
     def tree(self) -> Tree:
@@ -93,12 +93,14 @@ class Workspace:
     @cached_property
     def scan(self) -> Scan:
         """The window's cleaned channels."""
-        parts = [channel.crop(self.window) for channel in self.source.channels]
-        return self.cached("scan", None, lambda: prepare(parts, self.padding))
+        padding = None if self.keep_padding else self.source.padding
+        return self.cached(
+            "scan", None, lambda: prepare(self.source.channels, padding, self.window)
+        )
 
     def cached(self, stage: str, key: Hashable, compute: Callable[[], T]) -> T:
         """Keep a value that depends on this window of the scan and on `key`."""
-        place = (self.source.slice_axis, str(self.window), self.padding is None)
+        place = (self.source.slice_axis, str(self.window), self.keep_padding)
         return self.source.cache.get(stage, (place, key), compute)
 
     def measured(self, items: tuple[Measurement, ...], level: int, progress: Progress) -> Array:
