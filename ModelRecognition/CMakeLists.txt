@@ -20,6 +20,7 @@ set(MODULE_PYTHON_SCRIPTS
   )
 
 set(MODULE_PYTHON_RESOURCES
+  Resources/Icons/AbdomenPhantoms.png
   Resources/Icons/ModelRecognition.svg
   Resources/UI/ModelRecognition.ui
   Resources/UI/ModelRecognitionBuild.ui

@@ -14,7 +14,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 # texshape lies beside this file in a built package, and one folder up in a checkout.
 for _folder in Path(__file__).resolve().parents[:2]:
-    if (_folder / "texshape").is_dir() and str(_folder) not in sys.path:
+    if (_folder / "texshape").is_dir():
         sys.path.insert(0, str(_folder))
 
 from ModelRecognitionLib.logic import ModelRecognitionLogic  # noqa: E402
@@ -74,6 +74,7 @@ class ModelRecognitionTest(ModuleTest):
 
         widget = slicer.util.getModuleWidget("ModelRecognition")
         sample = widget.logic.loadSample(count=4, spacing=(6, 4, 4))
+        widget.build.ui.effort.value = 0.05
         self.delayDisplay("Building a model")
         self.press(widget, widget.build.ui.buildButton)
         self.delayDisplay("Segmenting a new phantom")

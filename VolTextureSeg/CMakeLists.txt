@@ -20,6 +20,7 @@ set(MODULE_PYTHON_SCRIPTS
   )
 
 set(MODULE_PYTHON_RESOURCES
+  Resources/Icons/KneePhantom.png
   Resources/Icons/VolTextureSeg.svg
   Resources/UI/VolTextureSeg.ui
   Resources/UI/VolTextureSegCartilage.ui

@@ -14,7 +14,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 # texshape lies beside this file in a built package, and one folder up in a checkout.
 for _folder in Path(__file__).resolve().parents[:2]:
-    if (_folder / "texshape").is_dir() and str(_folder) not in sys.path:
+    if (_folder / "texshape").is_dir():
         sys.path.insert(0, str(_folder))
 
 from texshape.scene.gui.module import ModuleWidget  # noqa: E402

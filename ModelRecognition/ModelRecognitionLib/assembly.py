@@ -13,11 +13,13 @@ from texshape.errors import InputError
 from texshape.imaging.grid import Array
 from texshape.scene import Node
 from texshape.scene.nodes.derived import add_node, derive, remove_node, tie, tied_node, tied_nodes
+from texshape.scene.nodes.results import store_review
 from texshape.scene.nodes.surfaces import MODEL, write_mesh
 from texshape.scene.nodes.volumes import require
 
 if TYPE_CHECKING:
     from texshape.anatomy.model import AnatomyModel
+    from texshape.scene.work.anatomy import Found
 
 _MODEL_MARK = "texshape.model"
 
@@ -33,17 +35,18 @@ def show_shapes(model: AnatomyModel, coefficients: Mapping[str, Sequence[float]]
     return nodes
 
 
-def show_pose(model: AnatomyModel, volume: Node, matrix: Array, *, visible: bool) -> Node:
-    """Put the mean assembly under the scan's pose transform, and return that."""
+def show_pose(model: AnatomyModel, volume: Node, found: Found, *, visible: bool) -> Node:
+    """Put the recognised shapes under the scan's pose transform, and return that."""
     name = f"{volume.GetName()} {roles.POSE}"
     pose = derive("vtkMRMLLinearTransformNode", roles.POSE, volume, name)
     pose.SetAttribute(_MODEL_MARK, _mark_of(model))
     pose.SetAndObserveTransformNodeID(None)
-    slicer.util.updateTransformMatrixFromArray(pose, matrix)
+    slicer.util.updateTransformMatrixFromArray(pose, found.pose)
+    store_review(pose, found.review)
     pose.CreateDefaultDisplayNodes()
     pose.GetDisplayNode().SetEditorRotationSliceEnabled(True)
-    for node in _shape_nodes(model, roles.POSED_SHAPE, pose):
-        node.SetAndObserveTransformNodeID(pose.GetID())
+    for node, mesh in zip(_shape_nodes(model, roles.POSED_SHAPE, pose), found.meshes, strict=True):
+        write_mesh(mesh, node).SetAndObserveTransformNodeID(pose.GetID())
         node.GetDisplayNode().SetOpacity(0.5)
         node.GetDisplayNode().SetVisibility2D(True)
         node.GetDisplayNode().SetSliceIntersectionThickness(2)
@@ -80,9 +83,10 @@ def _shape_nodes(model: AnatomyModel, role: str, source: Node | None) -> list[No
     for node in nodes:
         remove_node(node)
     nodes = [add_node(MODEL, f"{segment.name} {role}") for segment in model.segments]
-    for node, segment, shape in zip(nodes, model.segments, model.assembly.shapes, strict=True):
+    for node, segment in zip(nodes, model.segments, strict=True):
         tie(node, role, source).SetAttribute(_MODEL_MARK, mark)
-        write_mesh(shape.mesh(), node).GetDisplayNode().SetColor(*segment.colour)
+        node.CreateDefaultDisplayNodes()
+        node.GetDisplayNode().SetColor(*segment.colour)
     return nodes
 
 

@@ -77,7 +77,7 @@ class ModelRecognitionLogic(ModuleLogic):
         return show_shapes(model, coefficients or {})
 
     def recognise(self, volume: Node, model: AnatomyModel, progress: Progress = silent) -> Node:
-        """Return a transform node that poses the mean assembly on the scan, and can be dragged."""
+        """Return a transform node that poses the assembly on the scan, and can be dragged."""
         return self._run(self.segmentingJobs.recognise(volume, model), progress)
 
     def segment(

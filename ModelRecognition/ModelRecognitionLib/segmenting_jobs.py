@@ -7,23 +7,20 @@ from ModelRecognitionLib.assembly import read_pose, show_pose
 from ModelRecognitionLib.marks import Marks
 from texshape.anatomy.model import AnatomyModel
 from texshape.anatomy.segment import AnatomyResult, ObjectResult
-from texshape.imaging.grid import Array
 from texshape.scene import Node
 from texshape.scene.job import Job
 from texshape.scene.nodes.derived import derive
-from texshape.scene.nodes.results import Output, add_result, store_review
+from texshape.scene.nodes.results import Output, add_result
 from texshape.scene.nodes.tables import derive_table
 from texshape.scene.nodes.volumes import VOLUME, Scan, read_scan, write_volume
 from texshape.scene.work import anatomy as work
 
 
 def recognise(volume: Node, model: AnatomyModel) -> Job[Node]:
-    """Pose the mean assembly on a scan."""
+    """Pose the assembly on a scan."""
 
     def show(found: work.Found) -> Node:
-        pose = show_pose(model, volume, found.pose, visible=True)
-        store_review(pose, found.review)
-        return pose
+        return show_pose(model, volume, found, visible=True)
 
     return Job((volume,), partial(work.recognise, read_scan(volume).volume, model), show)
 
@@ -44,7 +41,7 @@ def segment(
     """Delineate from `pose`. With none, recognise it, and leave it in the scene to be dragged."""
     scan = read_scan(volume)
 
-    def show(outcome: tuple[Array, AnatomyResult]) -> Output[AnatomyResult]:
+    def show(outcome: tuple[work.Found, AnatomyResult]) -> Output[AnatomyResult]:
         recognised, result = outcome
         if pose is None:
             show_pose(model, volume, recognised, visible=False)

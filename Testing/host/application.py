@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
 import slicer
@@ -89,6 +90,19 @@ def _add_segment_editor(app):
     slicer.util.moduleSelector = lambda: SimpleNamespace(selectModule=app.selected_modules.append)
 
 
+def _load_volume(path):
+    return slicer.modules.volumes.logic().AddArchetypeVolume(
+        str(Path(path).resolve()), Path(path).stem
+    )
+
+
+def _save_node(node, path):
+    if node.GetStorageNode() is None:
+        node.AddDefaultStorageNode()
+    node.GetStorageNode().SetFileName(str(Path(path).resolve()))
+    return bool(node.GetStorageNode().WriteData(node))
+
+
 def _add_slice_views():
     for name, orientation in ORIENTATIONS.items():
         logic = slicer.vtkMRMLSliceLogic()
@@ -103,10 +117,16 @@ def _note_vtk_messages():
 
     @vtk.calldata_type(vtk.VTK_STRING)
     def note(_window, _event, message):
-        faults.append(message)
+        if "ColorTableNodeFile" not in message:  # The wheel ships no colour files.
+            faults.append(message)
 
     for event in ("ErrorEvent", "WarningEvent"):
         vtk.vtkOutputWindow.GetInstance().AddObserver(event, note)
+
+
+def _note_qt_message(_kind, _context, message):
+    if "propagateSizeHints" not in message:  # The off-screen platform has no window manager.
+        faults.append(message)
 
 
 def _register_sample(category, sampleName, **source):
@@ -142,10 +162,12 @@ def _qt_classes():
 def application():
     """Start the host, once per process, and return the PySide object behind `slicer.app`."""
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    QtCore.qInstallMessageHandler(_note_qt_message)
     QtWidgets.QApplication([]).setStyle("Fusion")
     core()
     app = qSlicerApplication()
     slicer.app = wrap(app)
+    slicer.util.loadVolume, slicer.util.saveNode = _load_volume, _save_node
     _add_slice_views()
     _add_segment_editor(app)
     _note_vtk_messages()

@@ -10,7 +10,7 @@ import slicer
 import vtk
 
 _LOGICS = {
-    "Colors": "vtkMRMLColorLogic",
+    "Colors": "vtkSlicerColorLogic",
     "SubjectHierarchy": "vtkSlicerSubjectHierarchyModuleLogic",
     "Terminologies": "vtkSlicerTerminologiesModuleLogic",
     "Volumes": "vtkSlicerVolumesLogic",
@@ -38,7 +38,7 @@ class Core:
         self._add_bundle_support()
         slicer.modules = SimpleNamespace()
         warnings = vtk.vtkObject.GetGlobalWarningDisplay()
-        vtk.vtkObject.GlobalWarningDisplayOff()  # The wheel ships no terminology files.
+        vtk.vtkObject.GlobalWarningDisplayOff()  # The wheel ships no terminology or colour files.
         for name, class_name in _LOGICS.items():
             self._add_module(name, getattr(slicer, class_name)())
         slicer.modules.colors.logic().AddDefaultColorNodes()

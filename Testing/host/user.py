@@ -8,7 +8,8 @@ from PySide6 import QtCore, QtWidgets
 from PySide6.QtTest import QTest
 
 from Testing.host import dialogs
-from Testing.host.proxy import unwrap
+from Testing.host.proxy import faults, unwrap
+from Testing.host.widgets import ctkCollapsibleButton
 
 # Only a hung job takes this long.
 _PATIENCE_SECONDS = 300
@@ -34,15 +35,34 @@ def wait_until(condition):
 def click(button, *answers):
     """Click with the mouse, and give `answers` to the dialogs that open."""
     QtWidgets.QApplication.processEvents()
+    _reveal(unwrap(button))
+    assert button.visible
     assert button.enabled, button.toolTip
     dialogs.answers.extend(answers)
     QTest.mouseClick(unwrap(button), QtCore.Qt.LeftButton, pos=QtCore.QPoint(8, button.height // 2))
 
 
+def _reveal(widget):
+    """Open the tab and the sections that hold a widget."""
+    while (parent := widget.parentWidget()) is not None:
+        if isinstance(parent, ctkCollapsibleButton):
+            parent.setProperty("collapsed", False)
+        elif isinstance(parent, QtWidgets.QStackedWidget):
+            parent.parentWidget().setCurrentWidget(widget)
+        widget = parent
+    QtWidgets.QApplication.processEvents()
+
+
 def press(panel, name, *answers):
-    """Click a panel's button, wait for its job, and return what the panel then says."""
+    """Click a panel's button, and `finish`."""
     click(getattr(panel.ui, name), *answers)
+    return finish(panel)
+
+
+def finish(panel):
+    """Wait for the running job, and return what the panel then says."""
     wait_until(lambda: not panel.module.worker.busy)
+    assert not faults, "\n".join(faults)
     return panel.status.label.text
 
 

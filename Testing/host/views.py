@@ -1,4 +1,4 @@
-"""Pictures of the scene, drawn off screen by Slicer's own displayable managers."""
+"""Pictures of the scene, drawn with OSMesa by Slicer's own displayable managers."""
 
 import numpy as np
 import slicer
@@ -26,7 +26,7 @@ class _View:
         for name in managers:
             if not factory.IsDisplayableManagerRegistered(name):
                 factory.RegisterDisplayableManager(name)
-        self.renderer, self._window = vtk.vtkRenderer(), vtk.vtkRenderWindow()
+        self.renderer, self._window = vtk.vtkRenderer(), vtk.vtkOSOpenGLRenderWindow()
         self._window.SetOffScreenRendering(True)
         self._window.SetMultiSamples(0)
         self._window.SetSize(size, size)

@@ -71,7 +71,6 @@ class ctkColorPickerButton(QtWidgets.QPushButton):
 
     color = setting(QtGui.QColor, QtGui.QColor(), _recolour)
     displayColorName = setting(bool, True)
-    dialogOptions = setting(int, 0)
 
 
 def _of_spin_box(kind, name):
@@ -111,7 +110,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     nodeTypes = setting("QStringList", [])
     noneDisplay = setting(str, "None")
     noneEnabled = setting(bool, False)
-    showChildNodeTypes = setting(bool, True)
+    hideChildNodeTypes = setting("QStringList", [])
     addEnabled = setting(bool, True)
     removeEnabled = setting(bool, True)
     renameEnabled = setting(bool, False)
@@ -147,9 +146,8 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
             self.currentNodeChanged.emit(node)
 
     def _lists(self, node):
-        if self.showChildNodeTypes:
-            return not node.GetHideFromEditors() and any(map(node.IsA, self.nodeTypes))
-        return not node.GetHideFromEditors() and node.GetClassName() in self.nodeTypes
+        hidden = node.GetHideFromEditors() or any(map(node.IsA, self.hideChildNodeTypes))
+        return not hidden and any(map(node.IsA, self.nodeTypes))
 
     @vtk.calldata_type(vtk.VTK_OBJECT)
     def _node_added(self, _scene, _event, node):

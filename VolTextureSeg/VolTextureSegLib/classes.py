@@ -9,6 +9,7 @@ from texshape.imaging.terminology import KNEE_CLASSES
 from texshape.imaging.volume import Colour
 from texshape.scene import Node
 from texshape.scene.gui.state import State
+from texshape.scene.nodes.derived import node_name
 from texshape.scene.nodes.markups import ROI, add_markup, colour_markup, is_drawn
 
 
@@ -70,8 +71,9 @@ class ClassList:
         if not name or name in (each.name for each in self.entries if each.key != entry.key):
             raise InputError(f"Each class needs a name of its own; '{entry.name}' keeps its name.")
         for roi in self._state.nodes(entry.role):
-            if roi.GetName().startswith(f"{entry.name}_"):
-                roi.SetName(name + roi.GetName().removeprefix(entry.name))
+            stem, _, number = roi.GetName().rpartition("_")
+            if stem == node_name(entry.name):
+                roi.SetName(node_name(f"{name}_{number}"))
         self._replace(entry._replace(name=name))
 
     def recolour(self, entry: Entry, colour: Colour) -> None:
@@ -93,9 +95,9 @@ class ClassList:
         if blank := [roi for roi in rois if not is_drawn(roi)]:
             return blank[0]
         taken = {roi.GetName() for roi in rois}
-        name = next(each for n in count(1) if (each := f"{entry.name}_{n}") not in taken)
+        name = next(each for n in count(1) if (each := node_name(f"{entry.name}_{n}")) not in taken)
         roi = add_markup(ROI, name, entry.colour)
-        roi.SetName(name)
+        roi.SetName(name)  # Not made unique, as a further number would make it another class's.
         self.assign(entry, roi)
         return roi
 

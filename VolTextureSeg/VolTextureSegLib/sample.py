@@ -38,6 +38,7 @@ def load_knee(state: State, spacing: Sequence[float]) -> KneeSample:
             entry = classes.add(class_name(box.name))
             classes.assign(entry, add_box(box, entry.colour))
         state.set_node("volume", volume)
+        state.set_node("joint", joint)
     show_scan(volume)
     boxes = {entry.name: classes.boxes(entry) for entry in classes.entries}
     return KneeSample(volume, boxes, joint, phantom)

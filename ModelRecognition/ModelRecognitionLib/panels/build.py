@@ -29,7 +29,7 @@ class BuildPanel(Panel):
         self._review: Review | None = None
         self.bind_node(ui.caseScanSelector, "caseScan")
         self.bind_node(ui.caseLabelsSelector, "caseLabels")
-        self.bind_values(ui.method)
+        self.bind_values(ui.method, ui.effort)
         self.on(ui.caseTable, "itemSelectionChanged()", lambda: None)
         self.on(ui.objectList, "itemChanged(QListWidgetItem*)", self._choose_objects)
         self.on_click(ui.addButton, self._add_pair)
@@ -53,7 +53,8 @@ class BuildPanel(Panel):
 
     def settings(self) -> TrainingSettings:
         """Return what the user chose."""
-        return TrainingSettings(list(Method)[self.ui.method.currentIndex], self._chosen_objects())
+        method = list(Method)[self.ui.method.currentIndex]
+        return TrainingSettings(method, self._chosen_objects(), self.ui.effort.value)
 
     def forget(self) -> None:
         """Drop the last training's findings, which name cases."""

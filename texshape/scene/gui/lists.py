@@ -10,6 +10,8 @@ from texshape.scene import Node, Widget
 
 # Longer lists scroll, so that the buttons below them stay in sight.
 _MOST_ROWS = 9
+# What fits in a panel of the usual width; more columns need room for a scroll bar.
+_COLUMNS_IN_SIGHT = 4
 _TITLE_WIDTH = 10
 
 
@@ -50,7 +52,9 @@ def fit_rows(view: Widget) -> None:
     """Make a table as high as its rows."""
     rows = min(max(view.rowCount, 2), _MOST_ROWS) * view.verticalHeader().defaultSectionSize
     header = view.horizontalHeader().sizeHint.height()
-    view.setFixedHeight(header + rows + 2 * view.frameWidth)
+    wide = view.columnCount > _COLUMNS_IN_SIGHT
+    scroll_bar = view.horizontalScrollBar().sizeHint.height() if wide else 0
+    view.setFixedHeight(header + rows + scroll_bar + 2 * view.frameWidth)
 
 
 def show_choices(view: Widget, names: Sequence[str], ticked: Collection[int]) -> None:

@@ -23,8 +23,8 @@ T = TypeVar("T")
 # For each kind of widget, the property that is kept and the signal of its change.
 _BINDINGS = {
     "QCheckBox": ("checked", "toggled(bool)"),
-    "QRadioButton": ("checked", "toggled(bool)"),
     "QSpinBox": ("value", "valueChanged(int)"),
+    "QDoubleSpinBox": ("value", "valueChanged(double)"),
     "QComboBox": ("currentIndex", "currentIndexChanged(int)"),
     "QTabWidget": ("currentIndex", "currentChanged(int)"),
     "QLineEdit": ("text", "textChanged(QString)"),
@@ -42,7 +42,7 @@ class Panel:
         self._selectors: dict[str, Widget] = {}
         self._values: dict[str, tuple[Widget, str, Any]] = {}
         self._tips: dict[str, str] = {}
-        self._inputs: list[Node] | None = None
+        self._job_inputs: list[Node] | None = None
         layout.addWidget(self.widget)
         module.panels.append(self)
 
@@ -57,7 +57,9 @@ class Panel:
 
     def refresh(self) -> None:
         """Show the state, and stop a job that has lost an input."""
-        if self._inputs and (gone := [node for node in self._inputs if node.GetScene() is None]):
+        if self._job_inputs and (
+            gone := [node for node in self._job_inputs if node.GetScene() is None]
+        ):
             self.cancel(_("Stopped, because '{name}' was deleted.").format(name=gone[0].GetName()))
         self.settle()
         for role, selector in self._selectors.items():
@@ -120,7 +122,7 @@ class Panel:
         self.module.worker.submit(
             job.work, self.status.advance, lambda outcome: self._attempt(partial(finish, outcome))
         )
-        self._inputs = [node for node in job.inputs if node is not None]
+        self._job_inputs = [node for node in job.inputs if node is not None]
         self.status.advance(0, _("Starting"))
 
     def adopt(self, role: str, result: Node, volume: Node) -> str | None:
@@ -143,10 +145,10 @@ class Panel:
 
     def cancel(self, reason: str) -> None:
         """Stop this panel's job, if it has one."""
-        if self._inputs is None:
+        if self._job_inputs is None:
             self.status.say("")
             return
-        self._inputs = None
+        self._job_inputs = None
         self.module.worker.stop()
         self.module.worker.warm_up()
         self.status.say(reason)
@@ -156,9 +158,9 @@ class Panel:
         self, job: Job[T], done: Callable[[T], str | None], started: float, outcome: Any
     ) -> None:
         self.module.refresh()
-        if self._inputs is None:
+        if self._job_inputs is None:
             return
-        self._inputs = None
+        self._job_inputs = None
         self.status.say("")
         if isinstance(outcome, MissingPackageError) and install_maxflow(self.module.parent):
             self.module.worker.stop()

@@ -11,9 +11,14 @@ _ROLE = "texshape.role"
 _SOURCE = "texshape.source"
 
 
+def node_name(text: str) -> str:
+    """Make text fit to name a node. Slicer saves a scene that it cannot load if a name holds &."""
+    return " ".join(text.replace("&", "+").split())
+
+
 def add_node(class_name: str, name: str) -> Node:
     """Add a node under a name that no other node has."""
-    scene = slicer.mrmlScene
+    scene, name = slicer.mrmlScene, node_name(name)
     taken = scene.GetFirstNodeByName(name) is not None
     return scene.AddNewNodeByClass(class_name, scene.GenerateUniqueName(name) if taken else name)
 

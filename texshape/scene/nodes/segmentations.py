@@ -58,11 +58,7 @@ def write_labels(labels: Labels, node: Node, volume: Node) -> Node:
     node.CreateDefaultDisplayNodes()
     node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
     node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
-    used = labels.voxels != 0
-    window = bounding_window(used) if used.any() else (slice(0, 1),) * 3
-    image = fill(slicer.vtkOrientedImageData(), labels.voxels[window])
-    image.SetExtent([int(end) for part in window[::-1] for end in (part.start, part.stop - 1)])
-    image.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(labels.grid.ijk_to_ras))
+    image = _cropped_image(labels)
     segmentation = node.GetSegmentation()
     with slicer.util.NodeModify(node):
         segmentation.RemoveAllSegments()
@@ -77,6 +73,17 @@ def write_labels(labels: Labels, node: Node, volume: Node) -> Node:
             segment.AddRepresentation(_VOXELS, image)
             segmentation.AddSegment(segment)
     return node
+
+
+def _cropped_image(labels: Labels) -> Any:
+    image = slicer.vtkOrientedImageData()
+    image.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(labels.grid.ijk_to_ras))
+    image.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)  # No voxels, but of a type that is accepted.
+    if (used := labels.voxels != 0).any():
+        window = bounding_window(used)
+        fill(image, labels.voxels[window])
+        image.SetExtent([int(end) for part in window[::-1] for end in (part.start, part.stop - 1)])
+    return image
 
 
 def _with_voxels(segmentation: Any, grid: Grid) -> Any:

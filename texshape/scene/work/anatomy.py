@@ -19,6 +19,7 @@ from texshape.errors import InputError
 from texshape.evaluation import cross_validation
 from texshape.evaluation.cross_validation import CaseScore
 from texshape.imaging.grid import Array
+from texshape.imaging.mesh import Mesh
 from texshape.imaging.volume import Volume
 from texshape.progress import Progress, span
 from texshape.review import Review
@@ -56,6 +57,7 @@ class Found(NamedTuple):
     """The part of a recognition that is shown."""
 
     pose: Array
+    meshes: Sequence[Mesh]
     ball_scale: Volume
     review: Review
 
@@ -90,8 +92,7 @@ def cross_validate(
 
 def recognise(volume: Volume, model: AnatomyModel, memory: Memory, progress: Progress) -> Found:
     """Find the pose."""
-    found = memory.recall(segment.recognise, volume, model, progress=progress)
-    return Found(found.pose, found.ball_scale, found.review)
+    return _shown(memory.recall(segment.recognise, volume, model, progress=progress))
 
 
 def delineate(
@@ -101,10 +102,14 @@ def delineate(
     marks: Sequence[Mark],
     memory: Memory,
     progress: Progress,
-) -> tuple[Array, AnatomyResult]:
-    """Return the recognised pose, and the objects delineated from `pose` or else from that one."""
+) -> tuple[Found, AnatomyResult]:
+    """Return the recognition, and the objects delineated from `pose` or else from its own."""
     found = memory.recall(segment.recognise, volume, model, progress=span(progress, 0, 0.3))
-    return found.pose, segment.delineate(found, model, pose, marks, span(progress, 0.3, 1))
+    return _shown(found), segment.delineate(found, model, pose, marks, span(progress, 0.3, 1))
+
+
+def _shown(found: segment.Recognition) -> Found:
+    return Found(found.pose, found.meshes, found.ball_scale, found.review)
 
 
 def _row(case: CaseScore) -> ScoreRow:

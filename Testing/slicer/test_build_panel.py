@@ -1,0 +1,150 @@
+"""ModelRecognition's tab that builds and cross-validates a model, through its buttons."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import slicer
+
+from Testing.host.user import press, rows_of, tick
+from Testing.slicer.scenes import (
+    COARSE_ABDOMEN,
+    LEAST_EFFORT,
+    add_labels,
+    mask_of,
+    save_close_and_load,
+)
+from texshape.anatomy.model import load_model
+from texshape.evaluation.metrics import dice
+from texshape.imaging.files.labels import write_labels
+from texshape.imaging.files.scans import write_volume
+from texshape.scene.nodes.volumes import add_volume
+
+
+@pytest.fixture
+def build(model_module):
+    model_module.build.ui.effort.value = LEAST_EFFORT
+    return model_module.build
+
+
+@pytest.fixture
+def cohort_folder(abdomens, tmp_path):
+    folder = tmp_path / "cohorte épaule 肝"
+    for case in abdomens[:4]:
+        write_volume(case.volume, folder / f"{case.name}.nrrd")
+        write_labels(case.labels, folder / f"{case.name}.seg.nrrd")
+    return folder
+
+
+def add_case(case, labels=None):
+    volume = add_volume(replace(case.volume, name=case.name))
+    return volume, add_labels(labels or case.labels, volume)
+
+
+def test_cases_are_added_checked_and_removed_one_by_one(build, abdomens):
+    assert (build.ui.buildButton.enabled, build.ui.buildHint.text) == (
+        False,
+        "Add at least 3 cases.",
+    )
+    for case in abdomens[:3]:
+        volume, labels = add_case(case)
+        build.ui.caseScanSelector.setCurrentNode(volume)
+        build.ui.caseLabelsSelector.setCurrentNode(labels)
+        press(build, "addButton")
+    assert [row[:2] for row in rows_of(build.ui.caseTable)] == [
+        [case.name, "all 4"] for case in abdomens[:3]
+    ]
+    assert build.ui.buildButton.enabled
+
+    build.ui.caseTable.setCurrentCell(1, 0)
+    press(build, "removeButton")
+    assert [row[0] for row in rows_of(build.ui.caseTable)] == [abdomens[0].name, abdomens[2].name]
+    press(build, "clearButton")
+    assert rows_of(build.ui.caseTable) == []
+
+
+def test_table_shows_problems_before_training_and_matches_spellings(build, abdomens):
+    first, second, third = (case.labels for case in abdomens[:3])
+    respelled = [replace(each, name=each.name.title().replace(" ", "_")) for each in first.segments]
+    add_case(abdomens[0], replace(first, segments=tuple(respelled)))
+    add_case(abdomens[1], replace(second, voxels=second.voxels * ~second.mask("spleen")))
+    far_away = np.eye(4) + np.eye(4, k=3) * 5000
+    _, lost = add_case(abdomens[2], replace(third, grid=third.grid.moved(far_away)))
+    add_case(abdomens[3])
+
+    press(build, "addAllButton")
+
+    rows = rows_of(build.ui.caseTable)
+    assert build.ui.objectList.count == 4
+    assert rows[0][1] == "all 4"
+    assert "no spleen" in rows[1][2].lower()
+    assert "do not overlap" in rows[2][2]
+    assert build.ui.buildHint.text == f"Mend or remove the case {abdomens[2].name}."
+    slicer.mrmlScene.RemoveNode(lost)
+    assert press(build, "checkButton").startswith("Done")
+    assert build.ui.buildButton.enabled
+
+
+def test_model_built_from_the_scene_is_the_librarys_to_the_byte(
+    build, model_module, model_file, tmp_path
+):
+    model_module.logic.loadSample(4, COARSE_ABDOMEN)
+    save_close_and_load(tmp_path / "cases.mrb")
+    assert len(rows_of(build.ui.caseTable)) == 4
+
+    assert press(build, "buildButton").startswith("Done")
+    assert model_module.model.ui.modelName.text == "New, not saved yet"
+    slicer.mrmlScene.Clear(0)
+    press(model_module.model, "saveButton", tmp_path / "built.npz")
+
+    assert (tmp_path / "built.npz").read_bytes() == model_file.read_bytes()
+
+
+def test_model_is_built_from_a_folder_with_the_ticked_objects(
+    build, model_module, cohort_folder, tmp_path
+):
+    press(build, "folderButton", cohort_folder)
+    tick(build.ui.objectList, [])
+    assert build.ui.buildHint.text == "Tick at least one object."
+    tick(build.ui.objectList, ["liver", "spleen"])
+    build.ui.method.currentText = "As published"
+
+    press(build, "buildButton")
+    press(model_module.model, "saveButton", tmp_path / "two.npz")
+
+    model = load_model(tmp_path / "two.npz")
+    assert ([each.name for each in model.segments], model.method) == (["liver", "spleen"], "paper")
+
+
+def test_a_folder_without_cases_says_which_layouts_work(build, tmp_path):
+    assert "images/ and labels/" in press(build, "folderButton", tmp_path)
+    assert not build.ui.buildButton.enabled
+
+
+def test_cross_validation_gives_a_table_a_plot_and_the_worst_case(build, model_module):
+    model_module.logic.loadSample(4, COARSE_ABDOMEN)
+    tick(build.ui.objectList, ["liver"])
+    panel = build.validation
+
+    assert press(panel, "validateButton").startswith("Done")
+    rows = rows_of(panel.ui.scoreTable)
+    lowest = min(float(row[1]) for row in rows)
+    name = next(row[0] for row in rows if row[0] in panel.ui.summaryNote.text)
+    assert len(rows) == 4
+
+    press(panel, "plotButton")
+    chart_id = slicer.app.applicationLogic().GetSelectionNode().GetActivePlotChartID()
+    series = slicer.mrmlScene.GetNodeByID(chart_id).GetPlotSeriesNode()
+    assert (series.GetLabelColumnName(), series.GetYColumnName()) == ("Case", "Mean Dice")
+
+    for _ in ("in the scene", "gone from the scene, as a folder's cases are"):
+        press(panel, "worstButton")
+        press(panel, "worstButton")
+        nodes = [slicer.util.getNode(name + end) for end in ("", " labels", " anatomy")]
+        view = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLSliceCompositeNode")
+        assert view.GetBackgroundVolumeID() == nodes[0].GetID()
+        overlap = dice(mask_of(nodes[1], "liver"), mask_of(nodes[2], "liver"))
+        assert overlap == pytest.approx(lowest, abs=1e-3)
+        assert len(slicer.util.getNodesByClass("vtkMRMLSegmentationNode")) == 5
+        for node in nodes:
+            slicer.mrmlScene.RemoveNode(node)

@@ -1,0 +1,138 @@
+"""VolTextureSeg's Knee cartilage tab, through its buttons."""
+
+import csv
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import slicer
+
+from Testing.host.user import click, press, rows_of, tick
+from Testing.slicer.scenes import add_labels, mask_of, names_in, save_close_and_load, voxels_of
+from texshape.cartilage.pipeline import extract_cartilage, prepare_cartilage, propose_roi
+from texshape.cartilage.settings import CartilageSettings
+from texshape.evaluation.metrics import dice
+from texshape.scene.nodes.markups import read_box
+from texshape.scene.nodes.segmentations import listed_segments
+from texshape.scene.nodes.volumes import add_volume
+
+PLATES = ["femoral cartilage", "tibial cartilage", "patellar cartilage"]
+
+
+@pytest.fixture
+def panel(texture_module, knee):
+    """The tab, given the phantom's true tissue classes."""
+    bones = add_labels(knee.phantom.classes, knee.volume)
+    texture_module.cartilage.ui.bonesSelector.setCurrentNode(bones)
+    return texture_module.cartilage
+
+
+def result_of(panel):
+    return panel.ui.cartilageSelector.currentNode()
+
+
+def library_result(knee, **settings):
+    phantom = knee.phantom
+    return extract_cartilage(
+        phantom.volume, phantom.classes, phantom.joint, CartilageSettings(**settings)
+    )
+
+
+def test_the_texture_result_becomes_the_bones(texture_module, knee):
+    panel = texture_module.cartilage
+    assert "Texture tab first" in panel.ui.applyHint.text
+    press(texture_module.texture, "applyButton")
+    assert press(panel, "applyButton").startswith("Done")
+
+    result = result_of(panel)
+    assert names_in(result) == PLATES
+    assert all(segment.terminology for segment in listed_segments(result).segments)
+    assert dice(mask_of(result, PLATES[0]), knee.phantom.anatomy.mask(PLATES[0])) > 0.5
+    assert [row[:2] for row in rows_of(panel.ui.measurementTable)] == [[p, "whole"] for p in PLATES]
+    assert "ThCtAB" in panel.ui.methodNote.text
+
+
+def test_bones_with_other_names_are_ticked_by_the_user(panel, knee):
+    classes = knee.phantom.classes
+    numbered = tuple(
+        replace(each, name=str(each.value), terminology="") for each in classes.segments
+    )
+    panel.ui.bonesSelector.setCurrentNode(
+        add_labels(replace(classes, segments=numbered), knee.volume)
+    )
+    assert panel.ui.applyHint.text == "Tick the segments that are bone."
+    tick(panel.ui.boneList, [str(classes.segment("bone").value)])
+    press(panel, "applyButton")
+    np.testing.assert_array_equal(voxels_of(result_of(panel)), library_result(knee).labels.voxels)
+
+
+def test_a_side_adds_medial_and_lateral_rows_to_the_table_and_the_csv(panel, knee, tmp_path):
+    panel.ui.side.currentText = "Right knee"
+    press(panel, "applyButton")
+    save_close_and_load(tmp_path / "scene.mrb")
+    press(panel, "saveButton", tmp_path / "knee.csv")
+
+    expected = library_result(knee, side="right").measurements
+    with (tmp_path / "knee.csv").open(newline="") as stream:
+        header, *rows = csv.reader(stream)
+    assert header == list(expected[0]._fields)
+    assert {row[1] for row in rows} == {"whole", "medial", "lateral"}
+    for table in (rows, rows_of(panel.ui.measurementTable)):
+        assert [(*row[:2], *map(float, row[2:])) for row in table] == [tuple(m) for m in expected]
+
+
+def test_proposed_roi_is_added_and_chosen(panel, knee):
+    press(panel, "proposeButton")
+    roi = panel.ui.jointSelector.currentNode()
+    assert roi is not knee.joint
+    expected = propose_roi(knee.phantom.volume, knee.phantom.classes)
+    np.testing.assert_allclose(read_box(roi).corners, expected.corners, atol=1e-6)
+
+
+def test_slider_previews_at_once_and_apply_uses_its_threshold(panel, knee):
+    ui, phantom = panel.ui, knee.phantom
+    automatic = prepare_cartilage(phantom.volume, phantom.classes, phantom.joint).threshold
+    assert not ui.thresholdSlider.enabled
+    press(panel, "previewButton")
+    preview = slicer.util.getNode("*cartilage preview")
+    assert preview.GetDisplayNode().GetLowerThreshold() == automatic
+
+    ui.thresholdSlider.value = (automatic + ui.thresholdSlider.maximum) / 2
+    chosen = ui.thresholdSlider.value
+    assert not panel.module.worker.busy
+    assert (ui.automaticThreshold.checked, preview.GetDisplayNode().GetLowerThreshold()) == (
+        False,
+        chosen,
+    )
+
+    press(panel, "applyButton")
+    expected = library_result(knee, threshold=chosen).labels.voxels
+    np.testing.assert_array_equal(voxels_of(result_of(panel)), expected)
+    assert np.count_nonzero(expected) < np.count_nonzero(library_result(knee).labels.voxels)
+    assert preview.GetScene() is None
+
+
+def test_side_threshold_bones_and_roi_are_not_carried_to_another_knee(panel, knee):
+    ui = panel.ui
+    ui.side.currentText = "Left knee"
+    press(panel, "previewButton")
+    ui.thresholdSlider.value = ui.thresholdSlider.maximum
+    panel.module.scan.ui.volumeSelector.setCurrentNode(add_volume(knee.phantom.volume))
+    assert (ui.side.currentText, ui.automaticThreshold.checked) == ("Not given", True)
+    assert (ui.bonesSelector.currentNode(), ui.jointSelector.currentNode()) == (None, None)
+
+
+def test_thickness_maps_take_the_segments_place_in_3d(panel, knee):
+    for _ in range(2):
+        press(panel, "applyButton")
+    result, models = result_of(panel), slicer.util.getNodesByClass("vtkMRMLModelNode")
+    maps = [model for model in models if "thickness" in model.GetName()]
+    assert maps == panel.logic.thicknessMaps(result)
+    for model, expected in zip(maps, library_result(knee).thickness_maps, strict=True):
+        shown = slicer.util.arrayFromModelPointData(
+            model, model.GetDisplayNode().GetActiveScalarName()
+        )
+        np.testing.assert_array_equal(shown, expected.thickness_mm)
+    assert (maps[0].GetDisplayVisibility(), result.GetDisplayNode().GetVisibility3D()) == (1, 0)
+    click(panel.ui.showThickness)
+    assert (maps[0].GetDisplayVisibility(), result.GetDisplayNode().GetVisibility3D()) == (0, 1)
