@@ -26,17 +26,21 @@ def articular_margin(frame: KneeFrame | None, bones: Bones, bone: Bone, surface:
     return np.min(rules(points, surface.normals @ frame.axes, body), axis=0)
 
 
-def _femoral(points: Array, normals: Array, _body: Array) -> list[Array]:
+def _femoral(points: Array, normals: Array, body: Array) -> list[Array]:
     """Describe a horseshoe that wraps the oval and narrows to the trochlea."""
     radial = points * (0, 1, 1)
     radius = np.maximum(np.linalg.norm(radial, axis=1), 1e-6)
     degrees_forward = np.degrees(np.arctan2(points[:, ANTERIOR], -points[:, SUPERIOR]))
     width = np.interp(degrees_forward, (20, 90), (1.1, 0.5))
+    # The trochlea lies where the bone reaches farthest forward, towards the lateral side.
+    trochlea = body[body[:, ANTERIOR] > 0.7, RIGHT].mean()
+    middle = np.interp(degrees_forward, (20, 90), (0, trochlea))
     return [
         (_ARC_DEGREES - np.abs(degrees_forward)) / 18,  # wide: the femur may lie flexed
         (radius - 0.6) / 0.08,  # not in the notch
         ((normals * radial).sum(axis=1) / radius - 0.7) / 0.15,  # not on the side walls
-        (width - np.abs(points[:, RIGHT])) / 0.1,  # not in the gutters beside the trochlea
+        (width - np.abs(points[:, RIGHT] - middle))
+        / 0.15,  # not in the gutters beside the trochlea
     ]
 
 

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from texshape.cartilage.identify import OTHER_KNEE_MM, RIGHT, identify
 from texshape.cartilage.names import Bone, is_fibula
-from texshape.cartilage.pieces import Piece, coarse_bones, solid_pieces, window_round
+from texshape.cartilage.pieces import Piece, coarse_bones, solid_pieces
 from texshape.errors import InputError
 from texshape.imaging.box import Box
 from texshape.imaging.grid import Array, Window
@@ -17,10 +17,12 @@ from texshape.imaging.volume import Labels
 from texshape.review import Review
 
 # Peeled off in turn until femur and tibia come apart. The first removes skin, tendon and other
-# thin false bone; the last still leaves a core of a patella.
-_PEELS_MM = (3.0, 5.0, 7.0)
+# thin false bone; the last is half the width of a slim femur's shaft.
+_PEELS_MM = (3.0, 5.0, 7.0, 10.0)
 # A peeled core grows back this much farther than it shrank, to fill its corners.
 _REGROWTH_MM = 4.0
+# A second piece of a named bone, smaller than this share of the first, is a stray island.
+_ISLAND_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,21 +56,14 @@ class Bones:
 
 def find_bones(given: Labels, roi: Box | None, scan: str) -> Bones:
     """Split the segments of `given` into the bones of the one knee that `roi` touches."""
-    coarse = coarse_bones(given)
+    coarse = coarse_bones(given, roi)
     if not coarse.voxels.any():
         names = ", ".join(f"'{segment.name}'" for segment in given.segments)
         raise InputError(
             f"The bone segments ({names}) have no voxels inside {scan}. "
             "Give the segmentation that belongs to this scan."
         )
-    attempts = []
-    for peel in _PEELS_MM:
-        pieces = _pieces(coarse, roi, peel)
-        found = identify(pieces, scan) if pieces else {}
-        attempts.append((found, pieces, peel))
-        if {Bone.FEMUR, Bone.TIBIA} <= set(found) or all(piece.bone for piece in pieces):
-            break
-    found, pieces, peel = max(attempts, key=lambda attempt: len(attempt[0]))
+    found, pieces, peel = _split(coarse, roi, scan)
     if not found:
         where = f"the ROI '{roi.name}'" if roi else scan
         raise InputError(
@@ -77,6 +72,29 @@ def find_bones(given: Labels, roi: Box | None, scan: str) -> Bones:
         )
     territory = _territory(coarse, found, pieces, peel)
     return Bones(given, coarse, territory, tuple(found), _review(found, peel))
+
+
+def _split(
+    coarse: Labels, roi: Box | None, scan: str
+) -> tuple[dict[Bone, Piece], list[Piece], float]:
+    """Return the bones, all pieces and the least peel that parts femur from tibia, if one does."""
+    lightest = pieces = _pieces(coarse, roi, _PEELS_MM[0])
+    first = identify(pieces, scan) if pieces else {}
+    if not _is_pair(first) and not all(piece.bone for piece in pieces):
+        for peel in _PEELS_MM[1:]:
+            pieces = _pieces(coarse, roi, peel)
+            found = identify(pieces, scan) if pieces else {}
+            if _is_pair(found):
+                # A deep peel may leave nothing of the patella.
+                patella = first.get(Bone.PATELLA)
+                if patella and not any(patella.holds(piece) for piece in found.values()):
+                    found.setdefault(Bone.PATELLA, patella)
+                return found, pieces, peel
+    return first, lightest, _PEELS_MM[0]
+
+
+def _is_pair(found: dict[Bone, Piece]) -> bool:
+    return Bone.FEMUR in found and Bone.TIBIA in found
 
 
 def _pieces(coarse: Labels, roi: Box | None, peel_mm: float) -> list[Piece]:
@@ -101,13 +119,15 @@ def _territory(
     """Give each place to the nearest core, if it is near enough to have been peeled off it."""
     grid, reach = coarse.grid, peel_mm + _REGROWTH_MM
     set_aside = 255
+    kept = list(found.items()) + [
+        (piece.bone, piece)
+        for piece in pieces
+        if piece.bone in found and piece.size > _ISLAND_SHARE * found[piece.bone].size
+    ]
     cores = np.zeros(grid.shape, dtype=np.uint8)
-    for piece in pieces:
-        named = piece.bone if piece.bone in found else None
-        cores[tuple(piece.indices.T)] = named or set_aside
-    for bone, piece in found.items():
-        cores[tuple(piece.indices.T)] = bone
-    window = window_round(cores % set_aside > 0, grid, reach)
+    for value, piece in [(set_aside, piece) for piece in pieces] + kept:
+        cores[tuple(piece.indices.T)] = value
+    window = grid.window(np.concatenate([piece.points for _, piece in kept]), reach)
     distance, nearest = ndimage.distance_transform_edt(
         cores[window] == 0, grid.spacing, return_indices=True
     )
@@ -119,7 +139,7 @@ def _territory(
 def _review(found: dict[Bone, Piece], peel_mm: float) -> Review:
     reasons = []
     guessed = not all(piece.bone for piece in found.values())
-    if guessed and not {Bone.FEMUR, Bone.TIBIA} <= set(found):
+    if guessed and not _is_pair(found):
         reasons.append(
             "The bone could not be split into a femur above a tibia, so the plates may be "
             "misnamed. Check that the bones are apart, or name the segments femur, tibia and "

@@ -28,6 +28,10 @@ from texshape.review import Review
 _FLOOR_PERCENTILE = 5
 # A bone's profiles reach two thirds of the way to the opposite bone, and so miss that one's edge.
 _OWN_REACH = 2.0
+# Cortex and suppressed marrow lie under this share of the level of cartilage.
+_GAP_SHARE = 0.25
+# Contact with other plates and with muscle hides about a fifth of a plate's outer edge.
+_LEAST_EDGE_SHARE = 0.5
 # The automatic threshold lies this many deviations under the layer's median grey value, and
 # between these shares of the way from cortex to cartilage.
 _SPREADS, _THRESHOLD_SHARES = 2.5, (0.05, 0.45)
@@ -64,7 +68,7 @@ def layer_candidates(joint: Joint, progress: Progress) -> Candidates:
     overgrown = overgrown_bones(joint, half_bright)
     if overgrown:
         survey = _survey(trimmed(joint, overgrown, half_bright), span(progress, 0.6, 0.7))
-    plates, shortfall = _share_out(joint, survey, span(progress, 0.7, 1))
+    plates, shortfall, reasons = _share_out(joint, survey, span(progress, 0.7, 1))
     chosen = np.flatnonzero(plates)
     values, lacking = joint.grey.voxels.ravel()[chosen], shortfall[chosen]
     threshold = _automatic_threshold(values[lacking == 0], survey.floor, survey.brightness.typical)
@@ -76,7 +80,9 @@ def layer_candidates(joint: Joint, progress: Progress) -> Candidates:
         for bone in overgrown
     )
     shape = joint.grid.shape
-    return Candidates(plates.reshape(shape), scores.reshape(shape), threshold, Review((), warnings))
+    return Candidates(
+        plates.reshape(shape), scores.reshape(shape), threshold, Review(reasons, warnings)
+    )
 
 
 def _survey(joint: Joint, progress: Progress) -> _Survey:
@@ -85,7 +91,9 @@ def _survey(joint: Joint, progress: Progress) -> _Survey:
     nearest = np.full(grey.size, REACH_MM, dtype=np.float32)
     for done, (bone, surface) in enumerate(joint.surfaces.items()):
         progress(done / len(joint.surfaces), f"Sampling round the {bone.segment.name}")
-        column = columns[bone] = bone_columns(joint.owners == bone, joint.free, joint.grid, surface)
+        column = columns[bone] = bone_columns(
+            joint.owners == bone, joint.free, joint.grid, surface, joint.margins[bone]
+        )
         nearest[column.voxel] = np.minimum(nearest[column.voxel], column.height)
     around = ((joint.owners.ravel() > 0) | (nearest < REACH_MM)) & joint.inside.ravel()
     floor = float(np.percentile(grey[around], _FLOOR_PERCENTILE)) if around.any() else 0.0
@@ -99,8 +107,14 @@ def _survey(joint: Joint, progress: Progress) -> _Survey:
     return _Survey(columns, profiles, onsets, floor, brightness)
 
 
-def _share_out(joint: Joint, survey: _Survey, progress: Progress) -> tuple[Array, Array]:
-    """Return each voxel's plate and shortfall in grey. Where plates meet, the deeper claim wins."""
+def _share_out(
+    joint: Joint, survey: _Survey, progress: Progress
+) -> tuple[Array, Array, tuple[str, ...]]:
+    """Return each voxel's plate and shortfall in grey, and any doubts about the layers.
+
+    Where plates meet, the deeper claim wins.
+    """
+    reasons = []
     grey, fluid = joint.grey.voxels.ravel(), survey.brightness.fluid
     plates = np.zeros(grey.size, dtype=np.uint8)
     past, shortfall = np.zeros((2, grey.size), dtype=np.float32)
@@ -109,18 +123,24 @@ def _share_out(joint: Joint, survey: _Survey, progress: Progress) -> tuple[Array
         columns, margin = survey.columns[bone], joint.margins[bone]
         level = local_level(survey.onsets[bone], margin, survey.brightness, surface)
         layer = find_layer(survey.profiles[bone] / level[:, None], fluid, margin, surface)
+        if layer.edge_shows[layer.covered].sum() < _LEAST_EDGE_SHARE * layer.covered.sum():
+            reasons.append(
+                f"Most of the {bone.plate.name} shows no outer edge, so its thickness is a guess."
+            )
         shares = (grey[columns.voxel] - survey.floor) / level[columns.point]
         claims = claim_voxels(shares, columns, layer, fluid, surface, joint.grid)
         wins = (plates[claims.voxel] == 0) | (claims.past < past[claims.voxel])
         won = claims.voxel[wins]
         plates[won], past[won] = bone.plate.value, claims.past[wins]
         shortfall[won] = (claims.shortfall * level[claims.point])[wins]
-    return plates * joint.inside.ravel(), shortfall
+    return plates * joint.inside.ravel(), shortfall, tuple(reasons)
 
 
 def _automatic_threshold(values: Array, floor: float, typical: float) -> float:
     """Return the low end of the layer's own grey values, judged from their clean upper half."""
     lowest, highest = (floor + share * typical for share in _THRESHOLD_SHARES)
+    # The dark gap over a bone that ends short is no part of the layer.
+    values = values[values > floor + _GAP_SHARE * typical]
     if len(values) == 0:
         return highest
     median, one_spread_up = np.percentile(values, (50, 84))

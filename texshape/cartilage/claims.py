@@ -19,8 +19,9 @@ _EDGE_ERROR_MM = 0.15
 _CLEARLY_DARKER = 0.75
 # A single voxel must be this much brighter than the limit for profiles to count as fluid: noise.
 _FLUID_VOXEL = 1.15
-# The deep zone of cartilage is dark in spin-echo scans, over this depth below the bright layer.
-_DEEP_ZONE_MM = 0.9
+# A dark gap on the bone up to the first width is the deep zone of cartilage, which spin-echo scans
+# show dark. From the second on it is cortex, which the bone segment has left out.
+_DEEP_ZONE_MM = (0.9, 1.6)
 # Peaks are averaged over this distance, to tame their noise.
 _PEAK_MM = 1.5
 
@@ -53,7 +54,8 @@ def claim_voxels(
     clear = beyond < _CLEARLY_DARKER * level
     # A voxel that an edge cuts belongs if it is more cartilage than not.
     needed = np.where(clear & (past > -doubt[point]), (level + beyond) / 2, -np.inf)
-    needed = np.where(height < layer.inner[point] - _DEEP_ZONE_MM, level / 2, needed)
+    deepest = layer.inner - np.interp(layer.inner, _DEEP_ZONE_MM, (_DEEP_ZONE_MM[0], 0))
+    needed = np.where(height < deepest[point], level / 2, needed)
     kept = (clear | (past <= 0)) & (share < fluid * _FLUID_VOXEL)
     shortfall = np.maximum(needed - share, 0)
     return Claims(columns.voxel[near][kept], point[kept], past[kept], shortfall[kept])
@@ -65,4 +67,4 @@ def _pure_level(share: Array, point: Array, layer: Layer, width: Array, surface:
     np.maximum.at(peaks, point, share)
     peaks = surface.weighted_mean(peaks, peaks**2, _PEAK_MM)
     voxels_across = (layer.outer - layer.inner) / np.minimum(width, 2 * _WIDEST_DOUBT_MM)
-    return layer.level + np.clip(2 - voxels_across, 0, 1) * np.maximum(peaks - layer.level, 0)
+    return layer.level + np.clip(3 - 2 * voxels_across, 0, 1) * np.maximum(peaks - layer.level, 0)

@@ -8,7 +8,6 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
-from texshape.cartilage.pieces import window_round
 from texshape.cartilage.surface import Surface
 from texshape.imaging.grid import Array, Grid
 
@@ -17,6 +16,8 @@ REACH_MM = 8.0
 # Bone is taken to end at most this far past its last voxel's centre. Otherwise a thick slice beside
 # the bone, which is mostly other tissue, would count as lying on it.
 _DEEPEST_MM = 0.75
+# No evidence makes up for an articular margin this low, so the shafts need no columns.
+_HOPELESS_MARGIN = -1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +29,14 @@ class Columns:
     height: Array
 
 
-def bone_columns(mask: Array, free: Array, grid: Grid, surface: Surface) -> Columns:
-    """List the `free` voxels within reach of the bone `mask`.
+def bone_columns(mask: Array, free: Array, grid: Grid, surface: Surface, margin: Array) -> Columns:
+    """List the `free` voxels within reach of the bone `mask`, near its articular surface.
 
     Heights are from the mask itself, not the smooth surface: on thick slices each slice then
     keeps its own sharp outline, where a ray through several slices would blur it.
     """
-    window = window_round(mask, grid, REACH_MM)
+    possible = margin >= min(_HOPELESS_MARGIN, margin.max())
+    window = grid.window(surface.mesh.points[possible], REACH_MM)
     part = grid.crop(window)
     feet = ndimage.distance_transform_edt(
         ~mask[window], part.spacing, return_distances=False, return_indices=True

@@ -62,13 +62,14 @@ def locate_bones(volume: Volume, bone: Labels, names: tuple[str, ...], roi: Box 
             "Cartilage is measured in 3D; give the whole series."
         )
     chosen = Labels(bone.voxels, bone.grid, bone_segments(bone, names))
-    return find_bones(_handed(canonical(labels_on(chosen, volume.grid))), roi, volume.name)
+    return find_bones(_handed(canonical(labels_on(chosen, volume.grid)), roi), roi, volume.name)
 
 
-def _handed(labels: Labels) -> Labels:
+def _handed(labels: Labels, roi: Box | None) -> Labels:
     """Turn the left-right axis by the bone's own lean, so mirrored knees give equal arrays."""
+    voxels = labels.voxels[labels.grid.window(roi.corners)] if roi else labels.voxels
     values = [segment.value for segment in labels.segments]
-    counts = np.isin(labels.voxels[::4, ::4], values).sum(axis=(0, 1))
+    counts = np.isin(voxels[::4, ::4], values).sum(axis=(0, 1))
     if counts.tolist() <= counts[::-1].tolist():
         return labels
     return labels.crop((slice(None), slice(None), slice(None, None, -1)))

@@ -30,9 +30,13 @@ _BEYOND_MM = 1.4
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """At each point: whether there is cartilage, its two heights, and the level in and past it."""
+    """At each point: whether there is cartilage, its two heights, and the level in and past it.
+
+    `edge_shows` is set where the outer height was seen, not interpolated.
+    """
 
     covered: Array
+    edge_shows: Array
     inner: Array
     outer: Array
     level: Array
@@ -54,7 +58,8 @@ def find_layer(profiles: Array, fluid: float, margin: Array, surface: Surface) -
     covered = surface.smooth(evidence + np.clip(margin, -4, 1.5), _COVER_MM) > 0
     level = np.where(between(inner, np.maximum(outer, inner + BIN_MM)), profiles, 0).max(axis=1)
     beyond = np.where(between(outer, outer + _BEYOND_MM), profiles, fluid).min(axis=1)
-    return Layer(_large_patches(covered, surface), inner, outer, np.minimum(level, fluid), beyond)
+    covered = _large_patches(covered, surface)
+    return Layer(covered, strength > _FAINT_EDGE, inner, outer, np.minimum(level, fluid), beyond)
 
 
 def _edge_scores(profiles: Array, onset: Onset, fluid: float) -> Array:

@@ -10,8 +10,8 @@ from texshape.cartilage.profiles import BIN_MM, HEIGHTS, between
 from texshape.cartilage.surface import Surface
 from texshape.imaging.grid import Array
 
-# The layer is sought this high, which bridges a bone segment that ends 2 mm short.
-_SEARCH_MM = 2.7
+# The layer is sought this high, which bridges a bone segment that ends 3 mm short.
+_SEARCH_MM = 3.6
 # Its level is read over its first millimetre or so, which even thin cartilage fills.
 _FIRST_MM = 1.2
 # Fluid is this many standard deviations brighter than cartilage, and within these ratios of it.

@@ -9,13 +9,16 @@ import numpy as np
 from scipy import ndimage
 
 from texshape.cartilage.names import Bone, named_bone
+from texshape.imaging.box import Box
 from texshape.imaging.content import bounding_window
 from texshape.imaging.distance import distance_to
-from texshape.imaging.grid import Array, Grid, Window
+from texshape.imaging.grid import Array, Grid
 from texshape.imaging.volume import Labels, Segment
 
 # Fine enough to keep a joint space of 3 mm open, and coarse enough to cost nothing.
 _COARSE_MM = 1.5
+# Thicker slices count as this thick, or a sheet of one slice would never be peeled away.
+_LONGEST_STEP_MM = 2.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +49,18 @@ class Piece:
         """The bone that the segment's name gives, if any."""
         return named_bone(self.segment)
 
+    def holds(self, core: Piece) -> bool:
+        """Tell whether a more deeply peeled `core` came from this piece."""
+        return bool((self.indices == core.indices[0]).all(axis=1).any())
 
-def window_round(mask: Array, grid: Grid, margin_mm: float) -> Window:
-    """Return the slices that hold a mask, which must not be empty, and a margin round it."""
-    return grid.window(grid.crop(bounding_window(mask)).corners, margin_mm)
 
-
-def coarse_bones(labels: Labels) -> Labels:
+def coarse_bones(labels: Labels, roi: Box | None) -> Labels:
     """Keep every few voxels of the listed segments, and clear the rest."""
     steps = np.maximum(np.round(_COARSE_MM / labels.grid.spacing), 1).astype(int)
-    coarse = labels.crop(tuple(slice(None, None, step) for step in steps))
+    # Counted from the ROI, so that the result does not depend on what else the scan holds.
+    starts = [side.start for side in labels.grid.window(roi.corners)] if roi else [0, 0, 0]
+    starts = np.minimum(starts % steps, np.array(labels.grid.shape) - 1).tolist()
+    coarse = labels.crop(tuple(map(slice, starts, labels.grid.shape, steps)))
     listed = np.isin(coarse.voxels, [segment.value for segment in labels.segments])
     return Labels(coarse.voxels * listed, coarse.grid, labels.segments)
 
@@ -66,7 +71,7 @@ def solid_pieces(coarse: Labels, segment: Segment, peel_mm: float) -> list[Piece
     if not mask.any():
         return []
     window = bounding_window(mask, 1)
-    core = distance_to(~mask[window], coarse.grid.spacing) > peel_mm
+    core = distance_to(~mask[window], np.minimum(coarse.grid.spacing, _LONGEST_STEP_MM)) > peel_mm
     numbered, _ = ndimage.label(core)
     start = [part.start for part in window]
     return [

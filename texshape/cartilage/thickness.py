@@ -23,7 +23,7 @@ _SMOOTHING_MM = 1.3
 # A layer thinner than a pixel of a knee scan cannot be measured.
 _THINNEST_MM = 0.3
 # A ray that meets cartilage higher up than this has passed beside bare bone.
-_HIGHEST_START_MM = 3.0
+_HIGHEST_START_MM = 4.0
 # At a plate's margin interpolation fades the thickness out; the margin is where it has halved.
 _MARGIN_SHARE = 0.5
 # A ray that ends this near a face of the ROI or the scan may have been cut short by it.

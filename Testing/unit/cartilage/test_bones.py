@@ -46,6 +46,14 @@ def test_islands_and_thin_bridges_change_nothing(found, knee):
     assert not result.review.needs_review
 
 
+def test_an_island_of_a_named_bone_is_set_aside(found, knee):
+    island = Box("", np.array([-20.0, 32, -12]), np.full(3, 12)).mask(knee.volume.grid)
+    bones = replace(knee.anatomy, voxels=np.where(island, np.uint8(1), knee.anatomy.voxels))
+    result = extract_cartilage(knee.volume, bones, knee.joint)
+    assert agreement(result, found) > 0.98
+    assert not result.knee.mask("femur")[island].any()
+
+
 def test_bones_joined_by_a_thick_bridge_are_split_and_flagged(found, knee):
     bone = with_more_bone(knee, ((0, 0, 5), (12, 12, 20)))
     result = extract_cartilage(knee.volume, bone, knee.joint)

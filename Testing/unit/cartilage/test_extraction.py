@@ -54,6 +54,12 @@ def test_muscle_as_bright_as_cartilage_stays_out(knee):
     assert worst_dice(result, knee) > 0.9
 
 
+def test_a_plate_with_no_visible_edge_is_flagged(knee):
+    alike = knee.anatomy.mask("fat") | knee.anatomy.mask("fluid")
+    result = extract_cartilage(repainted(knee, alike, 260), knee.classes, knee.joint)
+    assert any("no outer edge" in reason for reason in result.review.reasons)
+
+
 def test_an_effusion_stays_out(knee):
     near = distance_to(knee.anatomy.mask("femoral cartilage"), knee.volume.grid.spacing) < 4
     effusion = near & knee.anatomy.mask("fat")
@@ -86,7 +92,7 @@ def test_touching_plates_are_split_by_their_thickness_not_midway(femoral, tibial
     assert np.mean(result.labels.voxels[contact] == plates[contact]) > 0.9
 
 
-@pytest.mark.parametrize("offset_mm", [-2, -1, 1])
+@pytest.mark.parametrize("offset_mm", [-3, -1, 1])
 def test_a_bone_that_ends_short_or_long_gives_the_same_plates(knee, found, offset_mm):
     grid = knee.volume.grid
     mask = signed_distance(knee.classes.mask("bone"), grid.spacing) < offset_mm

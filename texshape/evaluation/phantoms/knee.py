@@ -18,9 +18,9 @@ from texshape.imaging.volume import Labels, Volume
 
 # Mean grey values, in the proportions of a DESS scan. The order gives the label values.
 _GREY = {
-    "femur": 45, "femoral cartilage": 260, "tibia": 45, "tibial cartilage": 245, "patella": 45,
-    "patellar cartilage": 260, "fibula": 45, "meniscus": 38, "fluid": 430, "muscle": 165,
-    "tendon": 42, "vessel": 270, "fat": 85, "skin": 190,
+    "femur": 34, "femoral cartilage": 260, "tibia": 34, "tibial cartilage": 245, "patella": 34,
+    "patellar cartilage": 260, "fibula": 34, "meniscus": 72, "fluid": 430, "muscle": 175,
+    "tendon": 70, "vessel": 270, "fat": 100, "skin": 200,
 }  # fmt: skip
 _VALUE = {name: value for value, name in enumerate(_GREY, 1)}
 _CORTEX_GREY, _CORTEX_MM = 10, 1.2
