@@ -10,15 +10,24 @@ from scipy import ndimage
 from texshape.imaging.grid import Array
 from texshape.imaging.resample import block_mean
 from texshape.texture.learning import Seeds
-from texshape.texture.measurements import log_grey
 from texshape.texture.workspace import Workspace
 
 # In cells of the level below; takes the noise off a step and keeps a line one cell wide.
 _SMOOTHING = 0.5
+# In grey ranges. Steps are ratios of grey levels, and this keeps noise in the dark from counting.
+_DARK = 0.04
 # Steps below this are rounding, not texture.
 _LEAST_STEP = 1e-3
-# Each round follows a path round three more corners.
-_ROUNDS = 3
+# What a boundary costs between two equal cells, and the part of that left on the strongest edge.
+_CUT_COST, _LEAST_CUT = 9.0, 0.03
+# What travel costs over a step of the class's own roughness, and through one unit of misfit.
+_STEP_TOLL, _MISFIT_TOLL = 0.4, 0.5
+# A core is less certain than a box, so its paths start with this much on them.
+_CORE_TOLL = 3.0
+_EASE = 0.5
+_FAR = 1e9
+# Each round of sweeps follows a path round three more corners.
+_SWEEPS = 3
 
 
 def grey_steps(work: Workspace, level: int) -> list[Array]:
@@ -32,7 +41,7 @@ def grey_steps(work: Workspace, level: int) -> list[Array]:
     channels = []
     for channel in range(len(work.scan.channels)):
         grey = ndimage.gaussian_filter(
-            log_grey(work.grey(channel, below)), _SMOOTHING * (ratios > 1)
+            np.log(np.maximum(work.grey(channel, below), 0) + _DARK), _SMOOTHING * (ratios > 1)
         )
         grey = np.pad(grey, [(0, extra) for extra in shape * ratios - grey.shape], mode="edge")
         channels.append([_steps_along(grey, axis, ratios) for axis in range(3)])
@@ -46,7 +55,51 @@ def _steps_along(grey: Array, axis: int, ratios: Array) -> Array:
     return block_mean(np.moveaxis(steps, 0, axis), np.where(np.arange(3) == axis, 1, ratios))
 
 
-def roughness(steps: Sequence[Array], seeds: Seeds, classes: int, shape: tuple[int, ...]) -> Array:
+class Terrain:
+    """The `steps` between cells, measured against how rough each class's `examples` are."""
+
+    def __init__(
+        self,
+        steps: Sequence[Array],
+        shape: tuple[int, ...],
+        lengths: Array,
+        examples: Seeds,
+        classes: int,
+    ) -> None:
+        self._shape, self._lengths = shape, lengths.astype(np.float32)
+        rough = _roughness(steps, examples, classes, shape).astype(np.float32)
+        usual = np.median(rough, axis=0)
+        self.cut_costs = _CUT_COST * np.concatenate(
+            [
+                (_LEAST_CUT + (1 - _LEAST_CUT) / (1 + (step / scale) ** 2)).ravel() / length
+                for step, scale, length in zip(steps, usual, lengths, strict=True)
+            ]
+        )
+        # A smooth class stops at edges. A rough one is a mixture, and so travels more freely.
+        self._ease = np.maximum((rough / usual).mean(axis=1), 1).reshape(-1, 1, 1, 1) ** -_EASE
+        scales = np.maximum(rough, usual / 2).T[..., None, None, None]
+        self._tolls = [
+            _STEP_TOLL * self._ease * (step / scale) ** 2
+            for step, scale in zip(steps, scales, strict=True)
+        ]
+
+    def remoteness(self, seeds: Seeds, cores: Seeds, costs: Array) -> Array:
+        """Return the log of each class's geodesic distance to each cell over the nearest's."""
+        starts = np.full_like(costs, _FAR)
+        for toll, groups in ((_CORE_TOLL if seeds else 0, cores), (0, seeds)):
+            for index, cells in groups:
+                starts[index, cells] = toll
+        misfit = costs.reshape(-1, *self._shape) * (self._ease * _MISFIT_TOLL / 2)
+        tolls = []
+        for axis, (toll, length) in enumerate(zip(self._tolls, self._lengths, strict=True), 1):
+            along = np.moveaxis(misfit, axis, 0)
+            passing = np.add(along[1:], along[:-1], order="C") * length
+            tolls.append(np.add(passing, np.moveaxis(toll, axis, 0), out=passing))
+        distances = np.log1p(_travel(starts.reshape(misfit.shape), tolls).reshape(costs.shape))
+        return distances - distances.min(axis=0)
+
+
+def _roughness(steps: Sequence[Array], seeds: Seeds, classes: int, shape: tuple[int, ...]) -> Array:
     """Return the usual step within each class's examples (rows) along each axis (columns)."""
     owners = np.array([index for index, _ in seeds])
     usual = np.full((len(seeds), 3), np.nan)
@@ -65,20 +118,17 @@ def roughness(steps: Sequence[Array], seeds: Seeds, classes: int, shape: tuple[i
     return np.maximum(by_class, _LEAST_STEP)
 
 
-def travel(starts: Array, tolls: Sequence[Array]) -> Array:
-    """Return the cheapest way to each cell, for each class (first axis), by fast sweeping.
+def _travel(distances: Array, tolls: Sequence[Array]) -> Array:
+    """Find each class's (first axis) cheapest way to each cell by fast sweeping.
 
-    `starts` holds the cost of setting out from a cell, and `tolls[axis]` that of each step.
+    `tolls[axis]` holds the cost of each step along that axis, with that axis first.
     """
-    along = [
-        np.ascontiguousarray(np.moveaxis(toll, axis + 1, 0)) for axis, toll in enumerate(tolls)
-    ]
-    for _ in range(_ROUNDS):
-        for axis, toll in enumerate(along):
-            planes = np.moveaxis(starts, axis + 1, 0).copy()
+    for _ in range(_SWEEPS):
+        for axis, toll in enumerate(tolls, 1):
+            planes = np.moveaxis(distances, axis, 0).copy()
             for index in range(len(toll)):
                 np.minimum(planes[index + 1], planes[index] + toll[index], out=planes[index + 1])
             for index in reversed(range(len(toll))):
                 np.minimum(planes[index], planes[index + 1] + toll[index], out=planes[index])
-            starts = np.moveaxis(planes, 0, axis + 1)
-    return starts
+            distances = np.moveaxis(planes, 0, axis)
+    return distances

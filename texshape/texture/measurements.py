@@ -21,7 +21,7 @@ from texshape.texture.subbands import Band, Spectrum, pyramid
 # The orders of the paper's knees and of its mosaic.
 _VOLUME_ORDER, _SLICE_ORDER = 2, 5
 # Floors under the logarithms, in grey ranges: below any scan's noise, and about its level.
-_LEAST_ENERGY = 2e-3
+_LEAST_ENERGY = 5e-4
 _LEAST_GREY = 0.1
 # In cells. An envelope is speckled, so a cell alone is a poor estimate of its energy.
 _SMOOTHING = 0.9

@@ -78,7 +78,7 @@ def find_padding(voxels: Array) -> Array | None:
         finite = np.isfinite(voxels)
         suspect |= ~finite | (voxels == voxels.min(where=finite, initial=np.inf))
     else:
-        suspect |= (voxels == voxels.min())
+        suspect |= voxels == voxels.min()
     padding = np.zeros(voxels.shape, dtype=bool)
     if np.count_nonzero(suspect) >= _LEAST_PADDING * voxels.size:
         flat = block_mean(suspect, _FLAT_PATCH) == 1

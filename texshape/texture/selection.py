@@ -86,7 +86,10 @@ def confused_pairs(groups: Groups) -> list[tuple[int, int]]:
     tested = [(index, part[len(part) // 2 :]) for index, part in groups]
     columns = hardest_first(by_owner(taught))
     looks = fit_normals(taught).keeping(columns)
-    costs = [looks.costs(looks.distances(thinned(part, _TESTED)[:, columns])) for part in by_owner(tested)]
+    costs = [
+        looks.costs(looks.distances(thinned(part, _TESTED)[:, columns]))
+        for part in by_owner(tested)
+    ]
     lost = np.array([(cost <= cost[index]).mean(axis=1) for index, cost in enumerate(costs)])
     pairs = combinations(range(len(lost)), 2)
     return [(a, b) for a, b in pairs if (lost[a, b] + lost[b, a]) / 2 > _CONFUSED]
