@@ -113,9 +113,10 @@ def prepare_cartilage(
 ) -> PreparedCartilage:
     """Find the bones and the voxels that may be cartilage."""
     progress(0, "Telling the bones apart")
+    roi = roi or propose_roi(volume, bone, settings)
     bones = locate_bones(volume, bone, settings.bone_segments, roi)
     progress(0.15, "Finding the bone surfaces")
-    joint = cut_joint(reoriented(volume, bones.given.grid), bones, roi or joint_box(bones))
+    joint = cut_joint(reoriented(volume, bones.given.grid), bones, roi)
     find = band_candidates if settings.method == Method.PAPER else layer_candidates
     return PreparedCartilage(volume.grid, joint, find(joint, span(progress, 0.3, 1)))
 

@@ -58,7 +58,8 @@ def thickness_map(
     start = surface.weighted_mean(start, length * covered, _SMOOTHING_MM)
     heights = np.stack([start - _CLEARANCE_MM, start + nearby + _CLEARANCE_MM])
     ends = points + normals * heights[..., None]
-    cut = ~(roi.contains(ends) & grid.contains(ends)).all(axis=0)
+    inner_in, outer_in = roi.contains(ends) & grid.contains(ends)
+    cut = ~(inner_in & outer_in)
     # What interpolation spills past a margin is counted within it, or margins would read thin.
     total, weight = surface.smooth(np.stack([length, covered], 1) * ~cut[:, None], _SMOOTHING_MM).T
     thickness = np.minimum(total / np.maximum(weight, 1e-3), np.maximum(nearby, length))

@@ -1,5 +1,6 @@
 import pickle
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,7 +112,7 @@ def test_the_proposed_roi_holds_all_cartilage_and_is_the_default(knee):
     assert all(inside[knee.anatomy.mask(name)].all() for name in THICKNESS_MM)
     assert inside.mean() < 0.5
     result = extract_cartilage(knee.volume, knee.classes)
-    assert np.array_equal(result.roi.corners, roi.corners)
+    assert result.measurements == extract_cartilage(knee.volume, knee.classes, roi).measurements
     assert worst_dice(result, knee) > 0.9
 
 
@@ -150,6 +151,12 @@ def test_the_paper_keeps_a_thresholded_band_without_isolated_voxels(knee):
 def test_the_papers_automatic_threshold_parts_cartilage_from_fat(knee):
     result = extract_cartilage(knee.volume, knee.classes, None, CartilageSettings(Method.PAPER))
     assert 100 < result.threshold < 220
+
+
+def test_the_manuals_example_runs(capsys):
+    page = (Path(__file__).parents[3] / "docs/cartilage-method.md").read_text(encoding="utf-8")
+    exec(page.split("```python")[1].split("```")[0], {})
+    assert "femoral cartilage medial 2." in capsys.readouterr().out
 
 
 def test_results_survive_pickling(found):
