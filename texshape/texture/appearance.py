@@ -17,6 +17,7 @@ _SAMPLES_A_MEASUREMENT = 25
 _MOST_APPEARANCES = 4
 # A covariance is pulled towards the pooled one by this many samples a measurement.
 _PRIOR_SAMPLES = 4
+# Keeps a covariance invertible when two bands are nearly the same.
 _RIDGE = 0.02
 # Student's t with this many degrees of freedom, so that one odd cell cannot outvote its region.
 _FREEDOM = 20.0
@@ -91,7 +92,7 @@ def misfit(looks: Appearances, samples: Array) -> float:
 
 
 def nearest_mean(samples: Sequence[Array], deviations: Array) -> Appearances:
-    """The paper's classifier: one prototype a class, with measurements over their `deviations`."""
+    """Fit the paper's classifier: class means, in measurements over their `deviations`."""
     means = np.array([part.mean(axis=0, dtype=float) for part in samples])
     covariance = np.diag(np.maximum(deviations.astype(float), 1e-9) ** 2)
     return Appearances(np.arange(len(means)), means, np.array([covariance] * len(means)))

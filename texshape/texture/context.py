@@ -19,22 +19,22 @@ from texshape.texture.octree import boundary, relative_spacing
 from texshape.texture.workspace import Workspace
 
 # Neighbouring cells share their filters' support, so each is worth only part of its evidence,
-_TRUST = 0.45
+_TRUST = 0.4
 # and never more than this.
 _MOST_COST = 10.0
 # A class is a fair choice for a cell up to this cost over the best class.
 _FAIR_COST = 0.5
 # A cell is typical of a class up to this squared distance for each measurement.
-_TYPICAL = 3.0
+_TYPICAL = 2.6
 # The cost for each e-fold by which a class is farther from a cell than the nearest class. Its
 # limit is below that of texture, so reach breaks ties and plain texture still wins.
-_REACH, _MOST_REACH = 3.0, 6.0
+_REACH, _MOST_REACH = 4.0, 6.0
 # The first round has the boxes alone; each later one also has the regions found before.
 _ROUNDS = 3
 # Far above all that edges and texture can offer against the user's own example.
 _CERTAIN = 1000.0
 # A core is a window of which this share is typical of one class.
-_CORE_SHARE = 0.8
+_CORE_SHARE = 0.85
 
 
 class CoreTest(NamedTuple):
@@ -110,9 +110,11 @@ class Context:
         """Return each class's cost over the best class's, and the cells that are typical of it."""
         distances = looks.distances(self._features)
         costs = looks.costs(distances)
-        costs = np.minimum(_TRUST * (costs - costs.min(axis=0)), _MOST_COST) * self._filled
-        near = looks.by_class(distances) < _TYPICAL * self._features.shape[1]
-        return costs, near & (costs < _FAIR_COST) & self._filled
+        oddness = looks.by_class(distances) / (_TYPICAL * self._features.shape[1])
+        # A cell that is like no class, as on a strong edge, says little about which it is.
+        trust = _TRUST * self._filled.astype(np.float32) / np.maximum(oddness.min(axis=0), 1)
+        costs = np.minimum(trust * (costs - costs.min(axis=0)), _MOST_COST)
+        return costs, (oddness < 1) & (costs < _FAIR_COST) & self._filled
 
     def _cores(self, costs: Array, typical: Array, tests: Sequence[CoreTest]) -> Seeds:
         """Find the stretches that are plainly one class; they need no box of their own."""

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from texshape.imaging.grid import Array
 from texshape.imaging.resample import block_mean
+from texshape.texture.appearance import thinned
 from texshape.texture.learning import Seeds
 from texshape.texture.workspace import Workspace
 
@@ -18,12 +19,16 @@ _SMOOTHING = 0.5
 _DARK = 0.04
 # Steps below this are rounding, not texture.
 _LEAST_STEP = 1e-3
-# What a boundary costs between two equal cells, and the part of that left on the strongest edge.
-_CUT_COST, _LEAST_CUT = 9.0, 0.03
+# A boundary between two equal cells costs this much for each usual step in the scan's strongest
+# edges, within limits: where there are edges, boundaries belong on them.
+_CUT_COST, _CUT_LIMITS = 2.0, (3.0, 18.0)
+# The part of that cost that is left on the strongest edge.
+_LEAST_CUT = 0.03
 # What travel costs over a step of the class's own roughness, and through one unit of misfit.
-_STEP_TOLL, _MISFIT_TOLL = 0.4, 0.5
+_STEP_TOLL, _MISFIT_TOLL = 0.4, 0.45
 # A core is less certain than a box, so its paths start with this much on them.
-_CORE_TOLL = 3.0
+_CORE_TOLL = 2.5
+# A class twice as rough as the usual one pays this power of a half of every toll.
 _EASE = 0.5
 _FAR = 1e9
 # Each round of sweeps follows a path round three more corners.
@@ -36,7 +41,7 @@ def grey_steps(work: Workspace, level: int) -> list[Array]:
     It is summed along the way on the level below, so a thin line between two like cells counts.
     """
     below = max(level - 1, 1)
-    ratios = np.floor_divide(work.tree.factors(level), work.tree.factors(below))
+    ratios = np.array(work.tree.ratios(below, level))
     shape = work.tree.cells(level).shape
     channels = []
     for channel in range(len(work.scan.channels)):
@@ -69,11 +74,8 @@ class Terrain:
         self._shape, self._lengths = shape, lengths.astype(np.float32)
         rough = _roughness(steps, examples, classes, shape).astype(np.float32)
         usual = np.median(rough, axis=0)
-        self.cut_costs = _CUT_COST * np.concatenate(
-            [
-                (_LEAST_CUT + (1 - _LEAST_CUT) / (1 + (step / scale) ** 2)).ravel() / length
-                for step, scale, length in zip(steps, usual, lengths, strict=True)
-            ]
+        self.cut_costs = _cut_costs(
+            [step / scale for step, scale in zip(steps, usual, strict=True)], lengths
         )
         # A smooth class stops at edges. A rough one is a mixture, and so travels more freely.
         self._ease = np.maximum((rough / usual).mean(axis=1), 1).reshape(-1, 1, 1, 1) ** -_EASE
@@ -97,6 +99,15 @@ class Terrain:
             tolls.append(np.add(passing, np.moveaxis(toll, axis, 0), out=passing))
         distances = np.log1p(_travel(starts.reshape(misfit.shape), tolls).reshape(costs.shape))
         return distances - distances.min(axis=0)
+
+
+def _cut_costs(steps: Sequence[Array], lengths: Array) -> Array:
+    """Price a boundary across each step, given in usual steps, in the order of `grid_edges`."""
+    joined = np.concatenate([step.ravel() for step in steps])
+    areas = np.repeat(1 / lengths, [step.size for step in steps])
+    strongest = np.percentile(thinned(joined), 99) if joined.size else 0
+    level = np.clip(_CUT_COST * strongest, *_CUT_LIMITS)
+    return level * areas * (_LEAST_CUT + (1 - _LEAST_CUT) / (1 + joined**2))
 
 
 def _roughness(steps: Sequence[Array], seeds: Seeds, classes: int, shape: tuple[int, ...]) -> Array:

@@ -20,12 +20,11 @@ from texshape.texture.subbands import Band, Spectrum, pyramid
 
 # The orders of the paper's knees and of its mosaic.
 _VOLUME_ORDER, _SLICE_ORDER = 2, 5
-# Floors under the logarithms, in grey ranges: below any scan's noise, and about its level.
+# Floors under the logarithms, in grey ranges: below any scan's noise, and a dark tissue.
 _LEAST_ENERGY = 5e-4
 _LEAST_GREY = 0.1
-# In cells. An envelope is speckled, so a cell alone is a poor estimate of its energy.
-_SMOOTHING = 0.9
-_ENOUGH_VOXELS = 64
+# An envelope is speckled, so cells of fewer voxels than this are also smoothed, by this many cells.
+_ENOUGH_VOXELS, _SMOOTHING = 64, 0.9
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,8 @@ def list_measurements(
         order = _SLICE_ORDER if tree.grid.shape[0] == 1 else _VOLUME_ORDER
         bands = [*pyramid(tree, settings.order or order)]
     elif settings.filtered:
-        # The last order's envelopes are sampled as finely as the cells; grey is the low pass.
+        # Coarser bands would spread an edge over many cells. A slice has few bands an order, so
+        # it takes one order more. The tree's own block mean of the grey level is the low pass.
         order = settings.order or max(level - 2, 3 if tree.grid.shape[0] == 1 else 2)
         bands += [band for band in pyramid(tree, order) if not band.low_pass]
     return tuple(
@@ -129,9 +129,4 @@ def compressed(values: Array, item: Measurement, settings: TextureSettings) -> A
     """Take the default's logarithm: energies become near normal, and coil bias an offset."""
     if settings.method is Method.PAPER or not settings.filtered:
         return values
-    return np.log(values + np.float32(_LEAST_ENERGY)) if item.is_energy else log_grey(values)
-
-
-def log_grey(grey: Array) -> Array:
-    """Return the logarithm of grey levels that start at about 0."""
-    return np.log(np.maximum(grey, 0) + np.float32(_LEAST_GREY))
+    return np.log(np.maximum(values, 0) + (_LEAST_ENERGY if item.is_energy else _LEAST_GREY))

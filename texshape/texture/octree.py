@@ -38,14 +38,17 @@ class Tree:
             factors[long_enough & (size <= _NEAR_CUBIC * size.min() if self.cubic else True)] *= 2
         return tuple(factors.tolist())
 
+    def ratios(self, lower: int, upper: int) -> Factors:
+        """Return the cells of level `lower` that a cell of level `upper` spans along each axis."""
+        return tuple(np.floor_divide(self.factors(upper), self.factors(lower)).tolist())
+
     def cells(self, level: int) -> Grid:
         """Return the grid of a level's cells."""
         return self.grid.scaled(self.factors(level))
 
     def inherit(self, parents: Array, level: int) -> Array:
         """Give each cell of `level` the value of its parent in the level above (figure 6)."""
-        ratios = np.floor_divide(self.factors(level + 1), self.factors(level))
-        return repeat_cells(parents, tuple(ratios), self.cells(level).shape)
+        return repeat_cells(parents, self.ratios(level, level + 1), self.cells(level).shape)
 
 
 def relative_spacing(cells: Grid) -> Array:

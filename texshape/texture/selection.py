@@ -11,6 +11,8 @@ from texshape.texture.appearance import fit_normals, thinned
 MOST_SELECTED = 20
 # A further band must lower the error bound by this share.
 _LEAST_GAIN = 0.02
+# Beyond this distance for every pair, further bands only fit chance differences between boxes.
+_AMPLE = 20.0
 # The paper's preset stops within this many points of the inclusion curve's lowest error.
 _NEAR_BEST = 0.5
 # Guessing errs half the time; a pair that errs over half as often is not told apart.
@@ -35,7 +37,7 @@ def inclusion_errors(samples: Sequence[Array], deviations: Array, ranking: Seque
 
 
 def best_first(samples: Sequence[Array], deviations: Array, ranking: Sequence[int]) -> list[int]:
-    """The paper's selection: the head of the ranking, as far as its error curve still falls."""
+    """Select as the paper does: the head of the ranking, while its error curve still falls."""
     errors = inclusion_errors(samples, deviations, ranking[:MOST_SELECTED])
     return list(ranking[: 1 + int(np.argmax(errors <= errors.min() + _NEAR_BEST))])
 
@@ -53,7 +55,7 @@ def hardest_first(samples: Sequence[Array]) -> list[int]:
     gaps = normals.means[first] - normals.means[second]
     distances = np.zeros(len(first))
     chosen: list[int] = []
-    while len(chosen) < min(MOST_SELECTED, gaps.shape[1]):
+    while len(chosen) < min(MOST_SELECTED, gaps.shape[1]) and distances.min() < _AMPLE:
         free = np.setdiff1d(np.arange(gaps.shape[1]), chosen)
         variances, pooled = own[:, free, free], joint[:, free, free]
         gains = gaps[:, free] ** 2 / (8 * pooled)
@@ -78,21 +80,24 @@ def _given(covariances: Array, column: int) -> Array:
 
 
 def confused_pairs(groups: Groups) -> list[tuple[int, int]]:
-    """List the class pairs that are mixed up when half of each group is taught and half tested.
-
-    The selection is made again on the taught halves, as chance differences would flatter it.
-    """
-    taught = [(index, part[: (len(part) + 1) // 2]) for index, part in groups]
-    tested = [(index, part[len(part) // 2 :]) for index, part in groups]
-    columns = hardest_first(by_owner(taught))
-    looks = fit_normals(taught).keeping(columns)
-    costs = [
-        looks.costs(looks.distances(thinned(part, _TESTED)[:, columns]))
-        for part in by_owner(tested)
-    ]
-    lost = np.array([(cost <= cost[index]).mean(axis=1) for index, cost in enumerate(costs)])
+    """List the class pairs that are mixed up when half of each group is taught and half tested."""
+    first = [(index, part[: (len(part) + 1) // 2]) for index, part in groups]
+    second = [(index, part[len(part) // 2 :]) for index, part in groups]
+    lost = (_losses(first, second) + _losses(second, first)) / 2
     pairs = combinations(range(len(lost)), 2)
     return [(a, b) for a, b in pairs if (lost[a, b] + lost[b, a]) / 2 > _CONFUSED]
+
+
+def _losses(taught: Groups, tested: Groups) -> Array:
+    """Return the share of each class (rows) that another class (columns) fits at least as well.
+
+    The selection is made again on what is taught, as chance differences would flatter it.
+    """
+    columns = hardest_first(by_owner(taught))
+    looks = fit_normals(taught).keeping(columns)
+    samples = [thinned(part, _TESTED)[:, columns] for part in by_owner(tested)]
+    costs = [looks.costs(looks.distances(part)) for part in samples]
+    return np.array([(cost <= cost[index]).mean(axis=1) for index, cost in enumerate(costs)])
 
 
 def by_owner(groups: Groups) -> list[Array]:

@@ -1,7 +1,7 @@
 """The default's boundary refinement, which moves boundaries onto the grey-level edge.
 
 As in a butterfly filter, the two classes on either side compete for each boundary cell. Here a
-wing is the class's own cells near the pivot, so it needs no steering and follows coil bias.
+wing is a class's own cells near the pivot, so it needs no steering and follows coil bias.
 """
 
 from __future__ import annotations
@@ -13,65 +13,61 @@ from scipy import ndimage
 
 from texshape.imaging.grid import Array
 from texshape.imaging.resample import block_mean
-from texshape.progress import Progress
+from texshape.progress import Progress, span
 from texshape.texture.context import TopLevel
 from texshape.texture.octree import boundary, relative_spacing, rescale
 from texshape.texture.workspace import Workspace
 
+# A pass moves a boundary by one cell. Texture ends short of an edge by up to two top cells, so
+# the first level down gets four passes; the lowest levels only halve the cell.
 _PASSES = (4, 2, 1)
+# A top cell on a boundary holds some of both classes, and counts this little in a wing.
 _MIXED_WEIGHT = 0.05
-_WING = 1.0
+# An edge is blurred by this share of its height, which keeps a smooth class from ending short.
 _BLUR = 0.1
-_MOST_GREY = 6.0
-_GREY = 1.0
-_TEXTURE = 1.5
-_FADE = 0.0
-_SMOOTH = 10.0
+# The costs of choosing a class: by grey level at most, by texture, and if no neighbour has it.
+_MOST_GREY_COST, _TEXTURE_WEIGHT, _LONE_COST = 6.0, 1.2, 12.0
+# Neighbours reach to the corners of a cubic cell, but not across a slice twice as thick.
 _FARTHEST = 1.9
+# Pivots decided at a time, so that their neighbours stay in the processor's cache.
 _BATCH = 2**15
 
 
 def snap(work: Workspace, top: TopLevel, top_level: int, progress: Progress) -> Array:
     """Carry the labels of the top level down to the voxels."""
-    tree, labels = work.tree, top.labels
-    wings = Wings(work, top, top_level)
+    labels, wings = top.labels, Wings(work, top, top_level)
     for depth, level in enumerate(range(top_level - 1, 0, -1)):
-        labels = tree.inherit(labels, level)
-        contest = Contest(work, wings, level, _TEXTURE * _FADE**depth)
-        for _ in range(_PASSES[min(depth, len(_PASSES) - 1)]):
-            labels = contest.run(labels, lambda: progress(depth / top_level, "Refining boundaries"))
+        labels = work.tree.inherit(labels, level)
+        # Texture places a boundary to half a top cell; below that only grey levels can.
+        contest = Contest(work, wings, level, top.costs if depth == 0 else None)
+        passes = _PASSES[min(depth, len(_PASSES) - 1)]
+        this_level = span(progress, depth / top_level, (depth + 1) / top_level)
+        for done in range(passes):
+            contest.run(labels, span(this_level, done / passes, (done + 1) / passes))
     return labels
 
 
 class Wings:
-    """Each class's texture cost, and the mean and variance of its grey level near each top cell."""
+    """The mean and variance of each class's (first axis) grey level around each top cell."""
 
     def __init__(self, work: Workspace, top: TopLevel, level: int) -> None:
         self._work, self.level = work, level
-        self._sigma = (0, *(_WING / relative_spacing(work.tree.cells(level))))
+        self._sigma = (0, *(1 / relative_spacing(work.tree.cells(level))))
         members = top.labels == np.arange(len(top.costs)).reshape(-1, 1, 1, 1)
-        self._weights = members * np.where(boundary(top.labels), _MIXED_WEIGHT, 1).astype(
-            np.float32
-        )
+        self._weights = members * np.where(boundary(top.labels), np.float32(_MIXED_WEIGHT), 1)
         self._total = self._blurred(self._weights) + 1e-9
         self.means = [self._near(work.grey(c, level)) for c in range(len(work.scan.channels))]
-        self.below = max(level - 1, 1)
-        shapes = (
-            work.tree.factors(level),
-            work.tree.factors(self.below),
-            work.tree.cells(self.below).shape,
-        )
-        self.costs = np.array([rescale(cost, *shapes) for cost in top.costs])
 
     def variances(self, channel: int, level: int) -> Array:
-        """Return the variance near each top cell of each class's cells of `level`."""
+        """Return the variance among the cells of `level`."""
         work = self._work
-        ratios = np.floor_divide(work.tree.factors(self.level), work.tree.factors(level))
+        ratios = work.tree.ratios(level, self.level)
         squares = work.cached(
             f"squares {channel} {level}",
-            (work.tree.factors(level), tuple(ratios)),
+            (work.tree.factors(level), ratios),
             lambda: block_mean(np.square(work.grey(channel, level)), ratios),
         )
+        # The floor is float32's rounding of a squared grey level.
         return np.maximum(self._near(squares) - self.means[channel] ** 2, 1e-6)
 
     def _near(self, values: Array) -> Array:
@@ -84,75 +80,53 @@ class Wings:
 class Contest:
     """Lets each boundary cell of one level choose between its class and a neighbour's."""
 
-    def __init__(self, work: Workspace, wings: Wings, level: int, texture_weight: float) -> None:
-        tree, channels = work.tree, range(len(work.scan.channels))
-        self._wings, self._texture_weight = wings, texture_weight
-        self._greys = [work.grey(channel, level) for channel in channels]
-        self._variances = [wings.variances(channel, level) for channel in channels]
-        cells = tree.cells(level)
-        self._shape = cells.shape
-        self._to_top, self._to_below = (
-            _ancestors(
-                cells.shape,
-                np.floor_divide(tree.factors(up), tree.factors(level)),
-                tree.cells(up).shape,
-            )
-            for up in (wings.level, wings.below)
-        )
-        offsets = np.array(
-            list(product(*((-1, 0, 1) if size > 1 else (0,) for size in cells.shape)))
-        )
+    def __init__(self, work: Workspace, wings: Wings, level: int, costs: Array | None) -> None:
+        tree, cells = work.tree, work.tree.cells(level)
+        self._sides = [
+            (work.grey(channel, level), means, wings.variances(channel, level))
+            for channel, means in enumerate(wings.means)
+        ]
+        self._ratios = tree.ratios(level, wings.level)
+        scales = tree.factors(wings.level), tree.factors(level), cells.shape
+        self._costs = None if costs is None else np.array([rescale(c, *scales) for c in costs])
+        offsets = np.array(list(product(*((-1, 0, 1) if n > 1 else (0,) for n in cells.shape))))
         lengths = np.linalg.norm(offsets * relative_spacing(cells), axis=1)
-        order = np.argsort(lengths, kind="stable")[1 : np.count_nonzero(lengths < _FARTHEST)]
-        self._offsets = offsets[order]
-        self._axes = np.flatnonzero(self._offsets.any(axis=0))
+        nearest_first = np.argsort(lengths, kind="stable")
+        self._offsets = offsets[nearest_first[1 : np.count_nonzero(lengths < _FARTHEST)]]
 
-    def run(self, labels: Array, tick) -> Array:
-        """Return the labels after every boundary cell has chosen once."""
-        pads = [(1, 1) if axis in self._axes else (0, 0) for axis in range(3)]
-        padded = np.pad(labels, pads, mode="edge")
-        strides = np.array(padded.strides)
-        places = np.flatnonzero(boundary(labels, self._axes))
-        for start in range(0, len(places), _BATCH):
-            tick()
-            batch = places[start : start + _BATCH]
-            index = np.unravel_index(batch, self._shape)
-            centres = sum(
-                (i + pad[0]) * stride for i, pad, stride in zip(index, pads, strides, strict=True)
-            )
-            around = padded.ravel().take(centres + (self._offsets @ strides)[:, None])
-            labels.ravel()[batch] = self._choose(batch, index, labels.ravel()[batch], around)
-        return labels
+    def run(self, labels: Array, progress: Progress) -> None:
+        """Let every boundary cell choose once, by its neighbours' labels before the pass."""
+        used = self._offsets.any(axis=0).astype(int)
+        before = np.pad(labels, np.stack([used, used], axis=1), mode="edge")
+        strides = np.array([before[0].size, before.shape[2], 1])
+        steps = (self._offsets + used) @ strides
+        pivots = np.flatnonzero(boundary(labels, np.flatnonzero(used)))
+        for start in range(0, len(pivots), _BATCH):
+            progress(start / len(pivots), "Refining boundaries")
+            batch = pivots[start : start + _BATCH]
+            index = np.unravel_index(batch, labels.shape)
+            around = before.take(np.ravel_multi_index(index, before.shape) + steps[:, None])
+            labels.put(batch, self._choose(batch, index, labels.take(batch), around))
 
     def _choose(self, batch: Array, index: tuple[Array, ...], own: Array, around: Array) -> Array:
         rival = own
         for neighbour in around[::-1]:
             rival = np.where(neighbour != own, neighbour, rival)
-        pair = np.array([own, rival], dtype=np.intp)
-        votes = (around == pair.astype(np.uint8)[:, None]).sum(axis=1, dtype=np.uint8)
-        below, top = (
-            sum(t[i] for t, i in zip(tables, index, strict=True))
-            for tables in (self._to_below, self._to_top)
-        )
-        costs = self._texture_weight * self._wings.costs.take(
-            pair * self._wings.costs[0].size + below
-        )
-        costs -= votes * np.float32(_SMOOTH / len(around))
-        top = top + pair * self._variances[0][0].size
-        for grey, means, variances in zip(
-            self._greys, self._wings.means, self._variances, strict=True
-        ):
-            mean = means.take(top)
-            variance = variances.take(top) + (_BLUR * (mean[0] - mean[1])) ** 2
-            misfit = ((grey.take(batch) - mean) ** 2 / variance + np.log(variance)) / 2
-            costs[0] += _GREY * np.clip(misfit[0] - misfit[1], -_MOST_GREY, _MOST_GREY)
+        pair = np.array([own, rival])
+        votes = (around == pair[:, None]).sum(axis=1, dtype=np.uint8)
+        costs = votes * np.float32(-_LONE_COST / len(around))
+        classes = pair.astype(np.intp)
+        if self._costs is not None:
+            costs += _TEXTURE_WEIGHT * self._costs.take(classes * self._costs[0].size + batch)
+        above = tuple(along // ratio for along, ratio in zip(index, self._ratios, strict=True))
+        for grey, means, variances in self._sides:
+            wing = classes * means[0].size + np.ravel_multi_index(above, means[0].shape)
+            costs[0] += _grey_evidence(grey.take(batch), means.take(wing), variances.take(wing))
         return np.where(costs[1] < costs[0], rival, own)
 
 
-def _ancestors(shape: tuple[int, ...], ratios: Array, upper: tuple[int, ...]) -> list[Array]:
-    """Return, for each axis, what a cell's index adds to the flat index of the cell above it."""
-    strides = (upper[1] * upper[2], upper[2], 1)
-    return [
-        np.arange(n) // ratio * stride
-        for n, ratio, stride in zip(shape, ratios, strides, strict=True)
-    ]
+def _grey_evidence(grey: Array, means: Array, variances: Array) -> Array:
+    """Return the log of how much likelier `grey` is in the second wing than in the first."""
+    variances = variances + (_BLUR * (means[0] - means[1])) ** 2
+    costs = ((grey - means) ** 2 / variances + np.log(variances)) / 2
+    return np.clip(costs[0] - costs[1], -_MOST_GREY_COST, _MOST_GREY_COST)

@@ -46,8 +46,8 @@ class Band:
         """Return the same band in cycles a millimetre, for voxels `ratios` times as long."""
         return replace(
             self,
-            centre=tuple((self.centre * ratios).tolist()),
-            half_width=tuple((self.half_width * ratios).tolist()),
+            centre=tuple((ratios * self.centre).tolist()),
+            half_width=tuple((ratios * self.half_width).tolist()),
         )
 
 
@@ -60,7 +60,7 @@ def pyramid(tree: Tree, order: int) -> list[Band]:
 
 
 def _octave(tree: Tree, octave: int) -> list[Band]:
-    """Number boxes row + 4 (column - 1) + 16 (slice - 1); an uncut axis counts as quarter 2."""
+    """List one order. A box is row + 4 (column - 1) + 16 (slice - 1); an uncut axis counts 2."""
     factors = np.array(tree.factors(octave + 1))
     cut = np.array(tree.factors(octave + 2)) > factors
     half_width = np.where(cut, 1 / (8 * factors), 0.0)

@@ -63,8 +63,10 @@ def transfer(
     classes, _ = stages.run(looks, (), span(progress, 0.55, 0.98))
     if misfit(looks, samples) > _MOST_MISFIT * classifier.misfit:
         reasons += (
-            f"The textures of {name} are unlike those that the classifier was trained on. "
-            "Check that it is the same sequence and body part, or train with boxes on it.",
+            (
+                f"The textures of {name} are unlike those that the classifier was trained on. "
+                "Check that it is the same sequence and body part, or train with boxes on it."
+            ),
         )
     if region is None:
         reasons += _odd_shares(classifier, stages.shares(classes, len(segments)), name)
@@ -89,8 +91,10 @@ def _unfit(work: Workspace, measurable: int, wanted: int) -> tuple[str, ...]:
         return (f"{name} is blank: all its voxels are alike.",)
     if measurable < wanted:
         return (
-            f"The voxels of {name} are too coarse for {wanted - measurable} of the classifier's "
-            f"{wanted} measurements. Train a classifier on a scan like it.",
+            (
+                f"The voxels of {name} are too coarse for {wanted - measurable} of the classifier's "
+                f"{wanted} measurements. Train a classifier on a scan like it."
+            ),
         )
     return ()
 
