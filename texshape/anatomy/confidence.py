@@ -44,7 +44,9 @@ class Norms:
                     row[index] = traits(tones, mesh, example.placement.pose, assembly, index)
         means = np.nanmedian(values, axis=0) * [1, 1, 0]
         # One freak among the training cases must not make every freak look usual.
-        deviations = np.minimum(np.abs(values - means), 4 * np.nanmedian(np.abs(values - means), axis=0))
+        deviations = np.minimum(
+            np.abs(values - means), 4 * np.nanmedian(np.abs(values - means), axis=0)
+        )
         squares = np.nansum(deviations**2, axis=0) + _ASSUMED_CASES * _ASSUMED_SPREADS**2
         return cls(means, np.sqrt(squares / (np.isfinite(values).sum(axis=0) + _ASSUMED_CASES - 1)))
 

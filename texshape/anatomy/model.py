@@ -34,15 +34,31 @@ class AnatomyModel:
     preparation: Preparation
     assembly: Assembly
     relationship: AxesRelationship | LocalRelationship
-    delineators: tuple[Delineator, ...]
+    delineator: Delineator
     norms: Norms
 
 
 # The names and fields of these types are the file format: changing one needs a migration.
 _TYPES = (
-    AnatomyModel, Assembly, AxesRelationship, Delineator, GreyLandmarks, HistogramAppearance,
-    IntensityScale, LearnedAppearance, LocalRelationship, Mesh, Method, Norms, Perceptron,
-    Preparation, Segment, ShapeModel, ShapeQuality, Stencil, Weights,
+    AnatomyModel,
+    Assembly,
+    AxesRelationship,
+    Delineator,
+    GreyLandmarks,
+    HistogramAppearance,
+    IntensityScale,
+    LearnedAppearance,
+    LocalRelationship,
+    Mesh,
+    Method,
+    Norms,
+    Perceptron,
+    Preparation,
+    Segment,
+    ShapeModel,
+    ShapeQuality,
+    Stencil,
+    Weights,
 )
 
 
@@ -55,5 +71,8 @@ def save_model(model: AnatomyModel, path: Path | str) -> None:
 def load_model(path: Path | str) -> AnatomyModel:
     """Read a model file."""
     return load_archive(
-        Path(path), _KIND, FORMAT_VERSION, lambda header, arrays: unpack(header["model"], arrays, _TYPES)
+        Path(path),
+        _KIND,
+        FORMAT_VERSION,
+        lambda header, arrays: unpack(header["model"], arrays, _TYPES),
     )

@@ -1,13 +1,15 @@
 """What training and segmentation both do to a scan first."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from texshape.delineation.prior import BAND_REACH
 from texshape.errors import InputError
 from texshape.imaging.content import content
 from texshape.imaging.grid import Array, Grid
+from texshape.imaging.mesh import Mesh
 from texshape.imaging.mr import corrected_and_denoised
 from texshape.imaging.orientation import canonical
 from texshape.imaging.separable import regrid
@@ -32,8 +34,15 @@ def scan_content(volume: Volume) -> Volume:
     return content(canonical(volume))
 
 
-def working_grid(grid: Grid, spacing: ArrayLike) -> Grid:
-    """Return the grid parallel to a scan's on which it is delineated."""
+def working_grid(scan: Grid, spacing: Array, meshes: Sequence[Mesh | None], errors: Array) -> Grid:
+    """Return the grid on which a scan is delineated: round the shapes, with room to move."""
+    whole = _respaced(scan, spacing)
+    points = np.concatenate([mesh.points for mesh in meshes if mesh] or [[scan.centre]])
+    window = whole.window(points, 1.5 * BAND_REACH * errors.max())
+    return whole.crop(window) if all(part.stop > part.start for part in window) else whole
+
+
+def _respaced(grid: Grid, spacing: Array) -> Grid:
     factors = spacing / grid.spacing
     return grid.scaled(np.where(np.abs(np.log(factors)) < np.log(_NEAR_ENOUGH), 1, factors))
 
@@ -55,10 +64,12 @@ class Preparation:
     def standard(self, scan: Volume) -> StandardScan:
         """Put a scan from `scan_content` on the model's intensity scale."""
         if self.mr_spacing is not None:
-            grid = working_grid(scan.grid, self.mr_spacing)
+            grid = _respaced(scan.grid, self.mr_spacing)
             voxels = regrid(scan.voxels, scan.grid, grid)
             scan = corrected_and_denoised(replace(scan, voxels=voxels, grid=grid))
-        return self.scale.apply(scan, self.fixed_landmarks or grey_landmarks(scan.voxels))
+        return StandardScan(
+            scan, *self.scale.curve(self.fixed_landmarks or grey_landmarks(scan.voxels))
+        )
 
     def coarse(self, scan: StandardScan) -> CoarseScan:
         """Down-sample a scan to cubes, and measure its ball scale."""

@@ -57,14 +57,18 @@ def recognise(volume: Volume, model: AnatomyModel, progress: Progress = silent) 
         P("spy", lambda *a: None)("dis", evidence.disagreement)
         if evidence.disagreement > _MOST_DISAGREEMENT:
             review += Review(
-                ("The pose is implausible: the parts of the scan disagree about it. "
-                 "This may be another body part or sequence than the model's.",)
+                (
+                    "The pose is implausible: the parts of the scan disagree about it. "
+                    "This may be another body part or sequence than the model's.",
+                )
             )
     else:
         ballot, pose = None, model.relationship.pose(coarse)
         found = Found((), tuple(shape.mean.moved(pose) for shape in shapes), pose[:3, 3])
     if (degrees := rotation_degrees(pose)) > _MOST_DEGREES:
-        review += Review((f"The pose is implausible: it is turned {degrees:.0f} degrees from training.",))
+        review += Review(
+            (f"The pose is implausible: it is turned {degrees:.0f} degrees from training.",)
+        )
     meshes = tuple(
         mesh.moved(np.linalg.inv(pose)) if mesh else shape.mean
         for mesh, shape in zip(found.meshes, shapes, strict=True)

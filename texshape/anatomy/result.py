@@ -46,16 +46,25 @@ class AnatomyResult:
 
 
 def object_result(
-    model: AnatomyModel, recognition: Recognition, pose: Array, state: Round, index: int, voxel_count: int
+    model: AnatomyModel,
+    recognition: Recognition,
+    pose: Array,
+    state: Round,
+    index: int,
+    voxel_count: int,
 ) -> ObjectResult:
     """Measure and judge one object of the last round."""
     segment, shape, mesh = model.segments[index], model.assembly.shapes[index], state.meshes[index]
     if mesh is None or voxel_count == 0:
         mesh = shape.mean.moved(pose)
         confidence = 0.0
-        review = judge_absence(segment.name, share_in_view(shape, mesh, recognition.scan.volume.grid))
+        review = judge_absence(
+            segment.name, share_in_view(shape, mesh, recognition.scan.volume.grid)
+        )
     else:
-        confidence, review = judge_object(segment.name, _findings(model, recognition, pose, state, index, mesh))
+        confidence, review = judge_object(
+            segment.name, _findings(model, recognition, pose, state, index, mesh)
+        )
     if recognition.review.needs_review:
         confidence *= TRUSTED  # No object of a scan that is itself in doubt is trusted.
     coefficients = shape.coefficients(transform_points(np.linalg.inv(pose), mesh.points))
@@ -73,7 +82,9 @@ def _findings(
     support = 1.0
     if recognition.found.outlines:
         voted = recognition.found.outlines[index]
-        shared = regrid(voted.mask, voted.grid, grid)[mask].sum() * grid.voxel_volume if voted else 0
+        shared = (
+            regrid(voted.mask, voted.grid, grid)[mask].sum() * grid.voxel_volume if voted else 0
+        )
         support = 2 * shared / (mask.sum() * grid.voxel_volume + (voted.volume if voted else 0))
     return Findings(
         (measured - model.norms.means[index]) / model.norms.spreads[index],

@@ -1,6 +1,7 @@
 """The lengths that a model works at, derived from its shapes and scans."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,33 +9,49 @@ from texshape.imaging.grid import Array, Grid
 from texshape.shape.model import Assembly
 from texshape.tune import P
 
-# Budgets that keep training near a minute, whatever the scans' size.
+# Budgets that keep training near a minute, whatever the size of the scans.
 _MOST_COARSE_VOXELS = 700_000
-_MOST_OBJECT_VOXELS = 300_000
+_MOST_OBJECT_VOXELS = 200_000
 _MOST_SURFACE_VOXELS = 50_000
 
 
-def coarse_spacing(assembly: Assembly, grids: Sequence[Grid]) -> float:
+@dataclass(frozen=True, eq=False)
+class Scales:
+    """Recognition's voxel, delineation's voxel, and each shape's error when delineation starts."""
+
+    coarse_mm: float
+    working_mm: Array
+    errors: Array
+
+
+def derive_scales(assembly: Assembly, grids: Sequence[Grid], coarse_mm: float | None) -> Scales:
+    """Derive the lengths; `coarse_mm` overrides the first."""
+    derived = _coarse_spacing(assembly, grids)
+    # A recognised shape is off by about half a coarse voxel, and by more if it is bulky.
+    errors = P("e0", 0.5) * derived + P("e1", 0.18) * np.array(
+        [shape.depth for shape in assembly.shapes]
+    )
+    return Scales(coarse_mm or derived, _working_spacing(assembly, grids), errors)
+
+
+def _coarse_spacing(assembly: Assembly, grids: Sequence[Grid]) -> float:
     """Fit the assembly within the context's reach, yet keep a few voxels across each object."""
     smallest = min(shape.mean.volume() for shape in assembly.shapes)
-    wanted = np.clip(np.cbrt(smallest) / 3, assembly.radius / 28, assembly.radius / P("cdiv", 18))
+    wanted = np.clip(np.cbrt(smallest) / 3, assembly.radius / 32, assembly.radius / 18)
     voxel = np.median([grid.voxel_volume for grid in grids])
     view = np.median([grid.voxel_volume * grid.size for grid in grids])
     return float(max(wanted, np.cbrt(voxel), np.cbrt(view / _MOST_COARSE_VOXELS)))
 
 
-def working_spacing(assembly: Assembly, grids: Sequence[Grid]) -> Array:
-    """Resolve the thinnest object, but never finer than the scans."""
+def _working_spacing(assembly: Assembly, grids: Sequence[Grid]) -> Array:
+    """Resolve the thinnest object, but never finer than the scans or the budgets allow."""
     shapes = assembly.shapes
     wanted = max(
         min(shape.depth for shape in shapes) / P("fdiv", 5),
-        np.cbrt(sum(shape.mean.volume() for shape in shapes) / _MOST_OBJECT_VOXELS) * P("vb", 0.9),
         np.sqrt(sum(shape.mean.point_areas().sum() for shape in shapes) / _MOST_SURFACE_VOXELS),
     )
-    return np.maximum(np.median([grid.spacing for grid in grids], axis=0), wanted)
-
-
-def expected_errors(assembly: Assembly, coarse_mm: float) -> Array:
-    """Say how far each shape is off after recognition: part of a coarse voxel, more if large."""
-    depths = np.array([shape.depth for shape in assembly.shapes])
-    return P("e0", 0.35) * coarse_mm + P("e1", 0.12) * depths
+    native = np.median([grid.spacing for grid in grids], axis=0)
+    least_voxel = sum(shape.mean.volume() for shape in shapes) / _MOST_OBJECT_VOXELS
+    while np.prod(np.maximum(native, wanted)) < least_voxel:
+        wanted *= 1.05
+    return np.maximum(native, wanted)

@@ -12,29 +12,35 @@ from texshape.anatomy.result import AnatomyResult, ObjectResult, object_result
 from texshape.delineation.features import working_scan
 from texshape.delineation.igcasm import Round, rounds
 from texshape.delineation.marks import Mark, enforce, marks_by_object
-from texshape.delineation.prior import BAND_REACH
 from texshape.delineation.smooth import smooth_labels
 from texshape.errors import InputError
 from texshape.imaging.grid import Array
 from texshape.imaging.mesh import Mesh
-from texshape.imaging.orientation import canonical, restored
-from texshape.imaging.resample import resample
+from texshape.imaging.orientation import canonical
 from texshape.imaging.volume import Labels, Volume, label_type
 from texshape.numerics.mincut import require_maxflow
 from texshape.progress import Progress, silent, span
-from texshape.recognition.found import Found, found_objects, share_in_view
+from texshape.recognition.found import Found, found_objects
 from texshape.review import Review
 from texshape.shape.align import pose_matrix, pose_scale
 from texshape.shape.outline import painted
-from texshape.tune import P
 
-__all__ = ["AnatomyResult", "ObjectResult", "Recognition", "delineate", "recognise", "segment_anatomy"]
+__all__ = [
+    "AnatomyResult",
+    "ObjectResult",
+    "Recognition",
+    "delineate",
+    "recognise",
+    "segment_anatomy",
+]
 
 # Scenes keep a transform to about six digits, so smaller changes are no drag.
 _UNMOVED = 1e-3
 
 
-def segment_anatomy(volume: Volume, model: AnatomyModel, progress: Progress = silent) -> AnatomyResult:
+def segment_anatomy(
+    volume: Volume, model: AnatomyModel, progress: Progress = silent
+) -> AnatomyResult:
     """Recognise and delineate the model's objects."""
     require_maxflow()
     recognition = recognise(volume, model, span(progress, 0, 0.3))
@@ -51,7 +57,9 @@ def delineate(
     """Delineate from the recognised pose, or from a corrected one, obeying the `marks`."""
     own_marks = marks_by_object(marks, [each.name for each in model.segments], recognition.grid)
     if pose is not None and not np.allclose(pose, recognition.pose, rtol=0, atol=_UNMOVED):
-        recognition = _at_pose(recognition, model, np.asarray(pose, dtype=float), span(progress, 0, 0.1))
+        recognition = _at_pose(
+            recognition, model, np.asarray(pose, dtype=float), span(progress, 0, 0.1)
+        )
     pose = recognition.pose
     meshes = _first_meshes(recognition, model, own_marks)
     state = _converged(recognition, model, meshes, own_marks, span(progress, 0.1, 0.9))
@@ -59,13 +67,14 @@ def delineate(
     voxels = np.zeros(recognition.grid.shape, dtype=label_type(model.segments))
     # A view in standard order: what is written to it lands in the scan's own order.
     ordered = canonical(Labels(voxels, recognition.grid, model.segments))
-    tidy = [model.delineators[-1].uses_shapes and not own for own in own_marks]
+    tidy = [model.delineator.uses_shapes and not own for own in own_marks]
     counts = smooth_labels(state, ordered, recognition.scan.volume.grid, tidy)
     if marks:
         enforce(own_marks, ordered)
         counts = [np.count_nonzero(voxels == each.value) for each in model.segments]
     objects = tuple(
-        object_result(model, recognition, pose, state, index, count) for index, count in enumerate(counts)
+        object_result(model, recognition, pose, state, index, count)
+        for index, count in enumerate(counts)
     )
     review = sum((each.review for each in objects), recognition.review)
     if not any(counts) and not review.needs_review:
@@ -74,7 +83,9 @@ def delineate(
     return AnatomyResult(labels, pose, recognition.found.centre, review, objects)
 
 
-def _at_pose(recognition: Recognition, model: AnatomyModel, pose: Array, progress: Progress) -> Recognition:
+def _at_pose(
+    recognition: Recognition, model: AnatomyModel, pose: Array, progress: Progress
+) -> Recognition:
     """Take the user's pose. Votes that agree with it still shape the objects."""
     if pose.shape != (4, 4) or not np.isfinite(pose).all() or not 0.2 < pose_scale(pose) < 5:
         raise InputError("The pose is no usable 4 x 4 transform. Recognise again, then drag it.")
@@ -108,26 +119,19 @@ def _converged(
     marks: Sequence[Sequence[Mark]],
     progress: Progress,
 ) -> Round:
-    """Run IGCASM on each of the model's grids in turn, coarsest first."""
-    scan, pose = recognition.scan, recognition.pose
-    total, done = sum(len(each.schedule) for each in model.delineators), 0
-    state: Round | None = None
-    for delineator in model.delineators:
-        whole = working_grid(scan.volume.grid, delineator.spacing)
-        points = [mesh.points for mesh in meshes if mesh] + [m.points for own in marks for m in own]
-        window = whole.window(np.concatenate(points or [[whole.centre]]), 2 * BAND_REACH * delineator.errors.max())
-        grid = whole.crop(window) if all(part.stop > part.start for part in window) else whole
-        labels = (
-            resample(state.labels, state.scan.grid, grid, nearest=True)
-            if state
-            else painted(recognition.found.outlines, grid)
-        )
-        state = Round(working_scan(scan.on(grid), grid), labels, meshes)
-        P("log", lambda *a: None)(state, grid)
-        for state in rounds(delineator, model.assembly, pose, state, marks):
-            done += 1
-            progress(done / total, "Delineating")
-            P("log", lambda *a: None)(state, grid)
-        meshes = state.meshes
-    assert state is not None
+    scan, delineator = recognition.scan, model.delineator
+    # Marks may lie far from the shapes, and the grid must hold them too.
+    reach = [*meshes, *(Mesh(mark.points, np.empty((0, 3))) for own in marks for mark in own)]
+    grid = working_grid(scan.volume.grid, delineator.spacing, reach, delineator.errors)
+    state = Round(
+        working_scan(scan.on(grid), grid), painted(recognition.found.outlines, grid), meshes
+    )
+    from texshape import tune
+    tune.V["ev"] = recognition.found.evidence
+    progress(0, "Delineating")
+    for done, latest in enumerate(
+        rounds(delineator, model.assembly, recognition.pose, state, marks), 1
+    ):
+        progress(done / len(delineator.schedule), "Delineating")
+        state = latest
     return state

@@ -26,7 +26,7 @@ class TrainingSettings:
     ball_scale: bool = True
 
     def __post_init__(self) -> None:
-        check_range("The effort", self.effort, 0.05, 20)
+        check_range("The effort", self.effort, 0.05, 10)
         check_range("The recognition voxel size in mm", self.recognition_mm, 0.05, 50)
         if len(self.objects) > MOST_OBJECTS:
             raise InputError(f"A model holds up to {MOST_OBJECTS} objects; choose fewer.")

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from texshape.anatomy.case import Case
 from texshape.anatomy.inspection import inspect_labels
 from texshape.anatomy.preparation import scan_content
 from texshape.anatomy.settings import FEWEST_CASES, MOST_OBJECTS
 from texshape.errors import InputError
-from texshape.imaging.grid import Grid
+from texshape.imaging.grid import Array, Grid
 from texshape.imaging.orientation import canonical
+from texshape.imaging.separable import blur
 from texshape.imaging.standardise import GreyLandmarks, grey_landmarks
-from texshape.imaging.volume import Labels, Segment
+from texshape.imaging.volume import Labels, Segment, Volume
 from texshape.progress import Progress
 from texshape.review import Review
 from texshape.shape.outline import Outline, outline
@@ -22,11 +25,12 @@ _FEWEST_VOXELS = 8
 
 @dataclass(frozen=True, eq=False)
 class SurveyedCase:
-    """A usable case: its place in the cohort, and an outline or None for each object."""
+    """A usable case: its place in the cohort, greys at its objects, and their outlines or None."""
 
     index: int
     grid: Grid
     greys: GreyLandmarks
+    near_greys: Array
     outlines: tuple[Outline | None, ...]
 
 
@@ -45,7 +49,9 @@ def outlines_by_name(labels: Labels, scan: Grid, names: Sequence[str] = ()) -> d
     voxels = labels.voxels[labels.grid.window_of(scan)]
     wanted = [each for each in labels.segments if not names or each.name in names]
     found = {each.name: outline(voxels == each.value, scan) for each in wanted}
-    return {name: each for name, each in found.items() if each and each.mask.sum() >= _FEWEST_VOXELS}
+    return {
+        name: each for name, each in found.items() if each and each.mask.sum() >= _FEWEST_VOXELS
+    }
 
 
 def survey(cases: Sequence[Case], objects: Sequence[str], progress: Progress) -> Survey:
@@ -57,7 +63,9 @@ def survey(cases: Sequence[Case], objects: Sequence[str], progress: Progress) ->
     for index, case in enumerate(cases):
         progress(index / len(cases), f"Reading {case.name}")
         if not case.labels.grid.matches(case.volume.grid):
-            raise InputError(f"The labels of {case.name} are not on its scan's grid; resample them.")
+            raise InputError(
+                f"The labels of {case.name} are not on its scan's grid; resample them."
+            )
         segments = {each.name: each for each in case.labels.segments} | segments
         if not objects and len(segments) > MOST_OBJECTS:
             raise InputError(
@@ -66,7 +74,8 @@ def survey(cases: Sequence[Case], objects: Sequence[str], progress: Progress) ->
             )
         scan = scan_content(case.volume)
         found = outlines_by_name(case.labels, scan.grid, objects)
-        seen.append((case.name, scan.grid, grey_landmarks(scan.voxels), found))
+        near = np.concatenate([_greys_near(each, scan) for each in found.values()] or [[]])
+        seen.append((case.name, scan.grid, grey_landmarks(scan.voxels), near, found))
         problems = inspect_labels(case.labels)
         warnings += [f"{case.name}: {name} {each}." for name in found for each in problems[name]]
     counts = {name: sum(name in found for *_, found in seen) for name in segments}
@@ -78,11 +87,19 @@ def survey(cases: Sequence[Case], objects: Sequence[str], progress: Progress) ->
     ]
     chosen = tuple(sorted((segments[name] for name in names), key=lambda each: each.value))
     usable = []
-    for index, (case_name, grid, greys, found) in enumerate(seen):
+    for index, (case_name, grid, greys, near, found) in enumerate(seen):
         warnings += [f"{case_name} has no {name}." for name in names if name not in found]
         if any(name in found for name in names):
-            usable.append(SurveyedCase(index, grid, greys, tuple(found.get(s.name) for s in chosen)))
+            usable.append(
+                SurveyedCase(index, grid, greys, near, tuple(found.get(s.name) for s in chosen))
+            )
     return Survey(chosen, tuple(usable), Review(warnings=tuple(warnings)))
+
+
+def _greys_near(example: Outline, scan: Volume) -> Array:
+    """Sample the scan in and just round an object."""
+    greys = scan.voxels[scan.grid.window_of(example.grid)][blur(example.mask, 2) > 0.02]
+    return np.random.default_rng(0).choice(greys, 1000)
 
 
 def _learnable(counts: dict[str, int], objects: Sequence[str]) -> list[str]:

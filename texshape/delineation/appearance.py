@@ -7,27 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from texshape.delineation.features import BandFeatures, WorkingScan
+from texshape.delineation.features import BandFeatures, Situation
 from texshape.delineation.prior import Prior
 from texshape.imaging.grid import Array
 from texshape.imaging.separable import blur
 from texshape.numerics.perceptron import Perceptron
 from texshape.numerics.stencil import Stencil
 from texshape.shape.example import Example
-from texshape.shape.model import Assembly
 
 _BINS = 64
-_BLOCK = 2048
-
-
-@dataclass(frozen=True, eq=False)
-class Situation:
-    """One round's knowledge: the scan, the assembly's axes in it, and what all shapes claim."""
-
-    scan: WorkingScan
-    assembly: Assembly
-    axes: Array
-    claims: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +33,9 @@ class HistogramAppearance:
             for index in example.present:
                 inside = example.labels == index + 1
                 around = (blur(inside, 3) > 0.02) & ~inside
-                counts[:, index] += [np.bincount(bins[m], minlength=_BINS) for m in (inside, around)]
+                counts[:, index] += [
+                    np.bincount(bins[m], minlength=_BINS) for m in (inside, around)
+                ]
         shares = counts / np.maximum(counts.sum(axis=2, keepdims=True), 1) + 1e-4
         return cls(np.log(shares[0] / shares[1]).astype(np.float32))
 
@@ -63,15 +53,10 @@ class LearnedAppearance:
 
     def log_odds(self, situation: Situation, index: int, prior: Prior) -> Array:
         """Return the log-odds of the voxels in the prior's band."""
-        shapes, axes = situation.assembly.shapes, situation.axes
-        features = BandFeatures(situation.scan, prior, situation.claims, shapes[index], self.stencil)
-        reader, identity = features.reader(axes), np.eye(len(shapes))[index]
-        voxels = np.argwhere(prior.band)
-        odds = np.empty(len(voxels), dtype=np.float32)
-        for start in range(0, len(voxels), _BLOCK):
-            rows = features.measure(voxels[start : start + _BLOCK], axes, reader, identity)
-            odds[start : start + _BLOCK] = self.network(rows)[:, index]
-        return odds
+        blocks = BandFeatures(situation, index, prior).rows(
+            np.argwhere(prior.band), self.stencil, situation.axes
+        )
+        return np.concatenate([self.network(rows)[:, index] for rows in blocks])
 
 
 def _bins(tones: Array) -> Array:

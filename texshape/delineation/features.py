@@ -1,23 +1,29 @@
 """What the learned data term measures at a voxel near an object's expected surface."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from texshape.delineation.prior import Prior
 from texshape.imaging.grid import Array, Grid
 from texshape.imaging.separable import blur
+from texshape.numerics.perceptron import BLOCK_ROWS
 from texshape.numerics.stencil import Stencil, StencilReader, sphere_points
-from texshape.shape.model import ShapeModel
-from texshape.tune import P
+from texshape.shape.model import Assembly
 
 _TONE, _SMOOTH, _BROAD, _ROUGHNESS = range(4)
 _PATCH_VOXELS = 45
 # Channel, radius in units, and number of directions.
 _SHELLS = (
-    (_SMOOTH, 0, 1), (_BROAD, 0, 1), (_ROUGHNESS, 0, 1),
-    (_SMOOTH, 2.6, 18), (_SMOOTH, 4.5, 18), (_BROAD, 8, 14), (_ROUGHNESS, 2.6, 8),
+    (_SMOOTH, 0, 1),
+    (_BROAD, 0, 1),
+    (_ROUGHNESS, 0, 1),
+    (_SMOOTH, 2.6, 18),
+    (_SMOOTH, 4.5, 18),
+    (_BROAD, 8, 14),
+    (_ROUGHNESS, 2.6, 8),
 )
 # Distances along the shape's normal, in units.
 _PROFILE = np.array([-5, -3.5, -2.4, -1.5, -0.8, 0.8, 1.5, 2.4, 3.5, 5], dtype=np.float32)
@@ -56,6 +62,11 @@ class WorkingScan:
         """The unsmoothed tones."""
         return self.channels[_TONE]
 
+    @property
+    def smooth(self) -> Array:
+        """The tones, smoothed over about a voxel."""
+        return self.channels[_SMOOTH]
+
 
 def working_scan(tones: Array, grid: Grid) -> WorkingScan:
     """Compute the channels."""
@@ -65,59 +76,82 @@ def working_scan(tones: Array, grid: Grid) -> WorkingScan:
     return WorkingScan(np.stack([tones, smooth, blur(tones, 2 * unit), roughness]), grid)
 
 
-def claimed(priors: Sequence[Prior | None], grid: Grid) -> Array:
-    """Add up what all the shapes expect, so that each can tell where its neighbours are."""
-    total = np.zeros(grid.shape, dtype=np.float32)
-    for prior in filter(None, priors):
-        total[prior.window] += prior.likely
-    return total
+@dataclass(frozen=True, eq=False)
+class Situation:
+    """One round's knowledge: the scan, the assembly's 3 x 3 `axes` in it, and each prior."""
+
+    scan: WorkingScan
+    assembly: Assembly
+    axes: Array
+    priors: Sequence[Prior | None]
+
+    @cached_property
+    def claims(self) -> Array:
+        """What all the shapes expect, so that each can tell where its neighbours are."""
+        total = np.zeros(self.scan.grid.shape, dtype=np.float32)
+        for prior in filter(None, self.priors):
+            total[prior.window] += prior.likely
+        return total
 
 
 class BandFeatures:
-    """Measures voxels of one object's window."""
+    """Measures voxels in the window of one object's prior."""
 
-    def __init__(
-        self, scan: WorkingScan, prior: Prior, all_claims: Array, shape: ShapeModel, stencil: Stencil
-    ) -> None:
-        self._scan, self._prior, self._shape, self._stencil = scan, prior, shape, stencil
-        self._unit = unit_length(scan.grid.spacing)
-        self._tones = np.ascontiguousarray(scan.tones[prior.window])
-        self._neighbours = all_claims[prior.window] - prior.likely
-        self._odds, self._levels = _own_appearance(self._tones, prior)
-        reach = self._unit / scan.grid.spacing
+    def __init__(self, situation: Situation, index: int, prior: Prior) -> None:
+        self._scan, self._prior = situation.scan, prior
+        self._radius = situation.assembly.shapes[index].radius
+        self._unit = unit_length(prior.grid.spacing)
+        self._tones = np.ascontiguousarray(self._scan.tones[prior.window])
+        self._neighbours = situation.claims[prior.window] - prior.likely
+        self._odds, levels = _own_appearance(self._tones, prior)
+        reach = self._unit / prior.grid.spacing
         self._smooth_odds = blur(self._odds, reach)
-        core = prior.likely**2
-        self._core = blur(core, 4 * reach) + np.float32(1e-3)
-        self._core_tones = blur(core * self._tones, 4 * reach) + np.float32(1e-3) * self._levels[2]
-        # Places are relative to the shape as it now lies.
+        # The object's tone nearby, which follows coil bias; far from it, its median.
+        core, little = prior.likely**2, np.float32(1e-3)
+        self._core = (blur(core * self._tones, 4 * reach) + little * levels[2]) / (
+            blur(core, 4 * reach) + little
+        )
         profiles = [prior.inside.sum(axis=axes) for axes in ((1, 2), (0, 2), (0, 1))]
-        self._centre = np.array([each @ np.arange(len(each)) / each.sum() for each in profiles])
+        self._centre = np.array([[each @ np.arange(len(each)) / each.sum()] for each in profiles])
+        identity = np.arange(len(situation.priors)) == index
+        self._constants = np.hstack(
+            [levels, np.log(prior.error / self._unit), identity], dtype=np.float32
+        )
 
-    def reader(self, axes: Array) -> StencilReader:
-        """Prepare to measure with model space's `axes`, a 3 x 3 matrix into RAS."""
-        return StencilReader(self._scan.channels, self._stencil, self._scan.grid.inverse[:3, :3] @ axes)
+    def rows(self, voxels: Array, stencil: Stencil, axes: Array) -> Iterator[Array]:
+        """Yield blocks with a row for each of the window's `voxels`, measured along `axes`."""
+        reader = StencilReader(self._scan.channels, stencil, self._scan.grid.inverse[:3, :3] @ axes)
+        for start in range(0, len(voxels), BLOCK_ROWS):
+            block = voxels[start : start + BLOCK_ROWS]
+            steered = self._steered(
+                np.ascontiguousarray(block.T, dtype=np.int32), np.linalg.inv(axes)
+            )
+            constants = np.broadcast_to(self._constants, (len(block), len(self._constants)))
+            yield np.hstack([reader.read(block + self._prior.corner), steered.T, constants])
 
-    def measure(self, voxels: Array, axes: Array, reader: StencilReader, identity: Array) -> Array:
-        """Return a row for each of the window's `voxels`; `identity` says which object this is."""
-        prior, grid = self._prior, self._scan.grid
-        limits = np.array(prior.grid.shape, dtype=np.int32)[:, None] - 1
-        strides = np.array([prior.inside[0].size, prior.grid.shape[2], 1], dtype=np.int32)[:, None]
-        index = np.ascontiguousarray(voxels.T, dtype=np.int32)
+    def _steered(self, index: Array, to_model: Array) -> Array:
+        """Measure relative to the shape: at the voxel, and along the shape's normal through it."""
+        prior, grid = self._prior, self._prior.grid
+        last = np.array(grid.shape, dtype=np.int32)[:, None] - 1
+        strides = np.array([[prior.inside[0].size], [grid.shape[2]], [1]], dtype=np.int32)
         here = (index * strides).sum(axis=0)
-        ahead, behind = here + strides * (index < limits), here - strides * (index > 0)
+        ahead, behind = here + strides * (index < last), here - strides * (index > 0)
         slope = grid.inverse[:3, :3].T @ (prior.possible.take(behind) - prior.possible.take(ahead))
         steepness = np.sqrt((slope**2).sum(axis=0)) + 1e-9
         normals = slope / steepness
         steps = (self._unit * grid.inverse[:3, :3] @ normals).astype(np.float32)
-        along = sum(
-            np.rint(place + _PROFILE[:, None] * step).clip(0, limit).astype(np.int32) * stride
-            for place, step, limit, stride in zip(index.astype(np.float32), steps, limits[:, 0].tolist(), strides[:, 0], strict=True)
+        line = np.rint(index.astype(np.float32) + _PROFILE[:, None, None] * steps).astype(np.int32)
+        along = (np.minimum(np.maximum(line, 0), last) * strides).sum(axis=1, dtype=np.int32)
+        maps = (
+            prior.inside,
+            prior.likely,
+            prior.possible,
+            self._neighbours,
+            self._odds,
+            self._smooth_odds,
         )
-        to_model = np.linalg.inv(axes)
-        places = to_model @ grid.affine[:3, :3] @ (index - self._centre[:, None]) / self._shape.radius
-        core = self._core_tones.take(here) / self._core.take(here)
-        maps = prior.inside, prior.likely, prior.possible, self._neighbours, self._odds, self._smooth_odds
-        own = np.vstack(
+        core = self._core.take(here)
+        return np.vstack(
             [
                 *(each.take(here) for each in maps),
                 self._tones.take(along),
@@ -128,13 +162,10 @@ class BandFeatures:
                 np.abs(self._tones.take(here) - core),
                 steepness * prior.error,
                 to_model @ normals,
-                places * P('places', 1),
+                to_model @ grid.affine[:3, :3] @ (index - self._centre) / self._radius,
             ],
             dtype=np.float32,
         )
-        constants = np.concatenate([self._levels, [np.log(prior.error / self._unit)], identity])
-        constant = np.broadcast_to(constants.astype(np.float32), (len(voxels), len(constants)))
-        return np.hstack([reader.read(voxels + prior.corner), own.T, constant])
 
 
 def _own_appearance(tones: Array, prior: Prior) -> tuple[Array, Array]:

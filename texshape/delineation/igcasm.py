@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from texshape.delineation.appearance import HistogramAppearance, LearnedAppearance, Situation
+from texshape.delineation.appearance import HistogramAppearance, LearnedAppearance
 from texshape.delineation.energy import Odds, Weights, best_labels, object_odds
-from texshape.delineation.features import WorkingScan, claimed, unit_length
+from texshape.delineation.features import Situation, WorkingScan, unit_length
 from texshape.delineation.marks import Mark, constrained, pulled
 from texshape.delineation.prior import Prior
 from texshape.imaging.grid import Array
@@ -15,7 +15,6 @@ from texshape.imaging.mesh import Mesh
 from texshape.shape.boundary import mask_boundary
 from texshape.shape.fit import fit_shape
 from texshape.shape.model import Assembly
-from texshape.tune import P
 
 # The loop has converged when no object changes more than this share of its voxels.
 _CONVERGED = 0.02
@@ -59,18 +58,24 @@ def rounds(
     for share in delineator.schedule:
         errors = share * delineator.errors
         priors = _priors(delineator, scan, state, errors, marks)
-        situation = Situation(scan, assembly, pose[:3, :3], claimed(priors, scan.grid))
+        situation = Situation(scan, assembly, pose[:3, :3], priors)
         odds: list[Odds | None] = [None] * len(priors)
         for index, prior in enumerate(priors):
             if prior:
                 data = delineator.appearance.log_odds(situation, index, prior)
+                from texshape.tune import P
+                from texshape.imaging.separable import regrid
+                if P("gam", 0) and (ev := P("ev", None)):
+                    q = regrid(ev.probabilities[index], ev.grid, prior.grid)[prior.band]
+                    data = data + P("gam", 0) * (np.log((q + P("eps", .05)) / (1 + P("eps", .05) - q)))
+                data = data + P("lean", 0)
                 unmarked = object_odds(prior, data, delineator.weights)
                 odds[index] = constrained(unmarked, marks[index], scan.grid, prior.error)
         labels = best_labels(odds, scan.tones, scan.grid, delineator.weights.boundary)
         before, state = state.labels, replace(state, labels=labels, odds=tuple(odds))
         state = replace(state, meshes=_refitted(assembly, scan, pose, state, errors))
         yield state
-        if _largest_change(before, labels, len(priors)) < P("conv", _CONVERGED):
+        if _largest_change(before, labels, len(priors)) < _CONVERGED:
             return
 
 
@@ -98,7 +103,7 @@ def _refitted(
     for index, (mesh, odds) in enumerate(zip(state.meshes, state.odds, strict=True)):
         if mesh and odds and (mask := state.labels[odds.window] == index + 1).any():
             boundary = mask_boundary(mask, scan.grid.crop(odds.window), scan.grid)
-            tolerances = [errors[index] * each for each in P("tol", (1.5, 1, 1))]
+            tolerances = [errors[index] * each for each in (1.5, 1, 1)]
             meshes[index] = fit_shape(assembly.shapes[index], pose, boundary, mesh, tolerances)
     return tuple(meshes)
 

@@ -98,4 +98,6 @@ def enforce(marks: Sequence[Sequence[Mark]], labels: Labels) -> None:
         for mark in own:
             voxels = marked_voxels(mark.points, labels.grid)
             present = labels.voxels[voxels]
-            labels.voxels[voxels] = segment.value if mark.inside else present * (present != segment.value)
+            labels.voxels[voxels] = (
+                segment.value if mark.inside else present * (present != segment.value)
+            )

@@ -12,7 +12,6 @@ from texshape.imaging.grid import Array, Grid, Window
 from texshape.imaging.mesh import Mesh
 from texshape.imaging.raster import occupancy
 from texshape.imaging.separable import blur
-from texshape.tune import P
 
 # The band reaches this many times the expected error to either side of the shape.
 BAND_REACH = 4.0
@@ -59,7 +58,8 @@ class Prior:
     @cached_property
     def band(self) -> Array:
         """The voxels whose label is open."""
-        return (self.possible > 0.02 * self.possible.max()) & (self.possible < 0.98)
+        band = (self.possible > 0.02 * self.possible.max()) & (self.possible < 0.98)
+        return band if band.any() else np.ones_like(band)
 
     @property
     def corner(self) -> Array:

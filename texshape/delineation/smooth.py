@@ -10,7 +10,6 @@ from texshape.imaging.grid import Array, Grid
 from texshape.imaging.separable import blur, regrid
 from texshape.imaging.volume import Labels, Volume
 from texshape.shape.outline import main_pieces
-from texshape.tune import P
 
 # Capped odds change evenly across the surface, so that their zero is found between voxels.
 _CAP = 4.0
@@ -54,4 +53,4 @@ def _field(state: Round, index: int, target: Grid, tidy: bool) -> Volume | None:
     grid, values = state.scan.grid.crop(odds.window).crop(part), odds.values[part]
     field = np.where(mask[part], values.clip(_LEAST, _CAP), values.clip(-_CAP, -_LEAST))
     # Along axes that are enlarged, a little blur rounds off the corners of linear pieces.
-    return Volume(blur(field, P("sm", 0.5) * (grid.spacing > 1.5 * target.spacing)), grid)
+    return Volume(blur(field, 0.5 * (grid.spacing > 1.5 * target.spacing)), grid)

@@ -5,18 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from texshape.delineation.appearance import Situation
 from texshape.delineation.energy import Weights, best_labels, object_odds
-from texshape.delineation.features import claimed, working_scan
+from texshape.delineation.features import Situation, working_scan
 from texshape.delineation.igcasm import Delineator
-from texshape.delineation.learning import misplaced
+from texshape.delineation.mistakes import mistaken_priors
 from texshape.delineation.prior import Prior
 from texshape.imaging.grid import Array
 from texshape.progress import Progress
 from texshape.shape.example import Example
 from texshape.shape.model import Assembly
 
-_MOST_CASES = 4
+_MOST_CASES = 3
 _STEPS = (0.5, 1.0, 2.0)
 
 
@@ -48,13 +47,11 @@ class _Trial:
         random: np.random.Generator,
     ) -> None:
         self._example = example
-        meshes = example.placement.meshes
-        priors = [
-            Prior.of_mesh(misplaced(mesh, shape, error, random), example.grid, error) if mesh else None
-            for mesh, shape, error in zip(meshes, assembly.shapes, delineator.errors, strict=True)
-        ]
+        priors = mistaken_priors(
+            example, assembly, delineator.errors * delineator.schedule[-1], random
+        )
         scan, axes = working_scan(example.tones, example.grid), example.placement.pose[:3, :3]
-        situation = Situation(scan, assembly, axes, claimed(priors, example.grid))
+        situation = Situation(scan, assembly, axes, priors)
         self._terms: list[tuple[Prior, Array] | None] = [
             (prior, delineator.appearance.log_odds(situation, index, prior)) if prior else None
             for index, prior in enumerate(priors)

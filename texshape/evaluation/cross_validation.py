@@ -111,7 +111,9 @@ def score_case(case: Case, model: AnatomyModel, index: int = 0) -> CaseScore | N
         rotation_degrees(np.linalg.inv(true_pose) @ result.pose),
         abs(pose_scale(result.pose) / pose_scale(true_pose) - 1),
     )
-    return CaseScore(index, case.name, result, compare_labels(result.labels, reference), error, seconds)
+    return CaseScore(
+        index, case.name, result, compare_labels(result.labels, reference), error, seconds
+    )
 
 
 def voxel_centroid(labels: Labels) -> Array:

@@ -60,7 +60,12 @@ def score_mask(name: str, mask: Array, truth: Array, grid: Grid) -> ObjectScore:
     else:
         gaps = np.linalg.norm(grid.spacing * grid.shape, keepdims=True)
     return ObjectScore(
-        name, dice(mask, truth), hits / size, fpvf, float(gaps.mean()), float(np.percentile(gaps, 95))
+        name,
+        dice(mask, truth),
+        hits / size,
+        fpvf,
+        float(gaps.mean()),
+        float(np.percentile(gaps, 95)),
     )
 
 

@@ -21,7 +21,9 @@ def pack(record: object) -> tuple[Any, dict[str, Array]]:
         if isinstance(value, Enum):
             return {"type": type(value).__name__, "value": value.value}
         if is_dataclass(value):
-            parts = {f.name: packed(getattr(value, f.name), f"{path}.{f.name}") for f in fields(value)}
+            parts = {
+                f.name: packed(getattr(value, f.name), f"{path}.{f.name}") for f in fields(value)
+            }
             return {"type": type(value).__name__, **parts}
         if isinstance(value, tuple):
             return [packed(each, f"{path}.{index}") for index, each in enumerate(value)]
@@ -39,4 +41,6 @@ def unpack(tree: Any, arrays: Mapping[str, Array], types: Sequence[type]) -> Any
     if "type" not in tree:
         return arrays[tree["array"]]
     kind = {each.__name__: each for each in types}[tree["type"]]
-    return kind(**{name: unpack(part, arrays, types) for name, part in tree.items() if name != "type"})
+    return kind(
+        **{name: unpack(part, arrays, types) for name, part in tree.items() if name != "type"}
+    )

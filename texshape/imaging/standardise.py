@@ -49,7 +49,9 @@ def grey_landmarks(voxels: Array) -> GreyLandmarks:
         bright = float(body[len(body) * _BRIGHT // 100])
         body = values[np.searchsorted(values, np.float32(floor + 0.12 * (bright - floor))) :]
     median = max(float(body[len(body) // 2]), floor + 0.12 * (bright - floor))
-    return GreyLandmarks(floor, median, max(bright, median + 0.01 * (median - floor)), is_hounsfield)
+    return GreyLandmarks(
+        floor, median, max(bright, median + 0.01 * (median - floor)), is_hounsfield
+    )
 
 
 def _is_hounsfield(ordered: Array) -> bool:
@@ -107,12 +109,12 @@ class IntensityScale:
         levels = np.interp(steps, mixed, dense) + 1e-6 * steps
         return IntensityScale(self.is_hounsfield, self.contrast, self.median, levels)
 
-    def apply(self, volume: Volume, landmarks: GreyLandmarks) -> StandardScan:
-        """Give a scan the curve that puts its `landmarks` on the standard ones."""
+    def curve(self, landmarks: GreyLandmarks) -> tuple[Array, Array]:
+        """Return the greys and tones of the curve that puts `landmarks` on the standard ones."""
         tones = np.linspace(0, 1, _TONE_KNOTS)
         if self.is_hounsfield and landmarks.is_hounsfield:
-            return StandardScan(volume, AIR_HU * (1 - self.levels), tones)
+            return AIR_HU * (1 - self.levels), tones
         relative = self.levels / self.median - 1
         below = landmarks.median - landmarks.floor
         above = (landmarks.bright - landmarks.median) / (self.contrast - 1)
-        return StandardScan(volume, landmarks.median + relative * np.where(relative < 0, below, above), tones)
+        return landmarks.median + relative * np.where(relative < 0, below, above), tones

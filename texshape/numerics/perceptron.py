@@ -1,18 +1,21 @@
 """A small multilayer perceptron, trained in seconds with numpy alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from texshape.errors import InputError
 from texshape.imaging.grid import Array
 from texshape.progress import Progress
-from texshape.tune import P
 
 LossGradient = Callable[[Array, Array], Array]
 """Maps a batch's outputs and targets to the derivative of its loss by each output."""
 
+# Rows are evaluated this many at a time, which keeps every layer in the cache.
+BLOCK_ROWS = 2048
 _BATCH = 1024
 _RATE = 0.04
 _MOMENTUM = 0.9
@@ -53,9 +56,31 @@ def softmax(logits: Array) -> Array:
     return (powers / powers.sum(axis=0)).T
 
 
+class Rows(NamedTuple):
+    """Training samples."""
+
+    features: Array
+    targets: Array
+
+
+def collect_rows(blocks: Iterable[Rows], most: int, progress: Progress) -> Rows:
+    """Stack up to `most` rows, with the features in half precision to spare memory."""
+    rows, filled = None, 0
+    for features, targets in blocks:
+        progress(filled / most, "Measuring the cases")
+        rows = rows or Rows(
+            np.empty((most, features.shape[1]), np.float16),
+            np.empty((most, targets.shape[1]), np.float32),
+        )
+        part = slice(filled, filled + len(targets))
+        rows.features[part], rows.targets[part], filled = features, targets, part.stop
+    if rows is None:
+        raise InputError("The labelled objects are too small or thin to learn. Check the labels.")
+    return Rows(rows.features[:filled], rows.targets[:filled])
+
+
 def train_perceptron(
-    features: Array,
-    targets: Array,
+    samples: Rows,
     widths: Sequence[int],
     loss_gradient: LossGradient,
     steps: int,
@@ -66,7 +91,7 @@ def train_perceptron(
     Steps are orthogonalised momentum (the Muon rule), which copes with the strong correlation
     between neighbouring samples of an image far better than Adam does.
     """
-    random = np.random.default_rng(0)
+    random, (features, targets) = np.random.default_rng(0), samples
     sample = features[:: max(1, len(features) // 20_000)].astype(np.float32)
     mean, scale = sample.mean(axis=0), 1 / (sample.std(axis=0) + np.float32(0.02))
     network = _initial([features.shape[1], *widths], random)
@@ -81,11 +106,11 @@ def train_perceptron(
         batch *= scale
         layers = network.activations(batch)
         gradients = _gradients(network, layers, loss_gradient(layers[-1], targets[rows]))
-        rate = P('lr', _RATE) * min((step + 1) / 20, 1 - step / steps)
+        rate = _RATE * min((step + 1) / 20, 1 - step / steps)
         for parameter, velocity, gradient in zip(parameters, velocities, gradients, strict=True):
             velocity *= _MOMENTUM
             velocity += gradient
-            parameter *= 1 - rate * P('wd', _DECAY)
+            parameter *= 1 - rate * _DECAY
             parameter -= rate * _orthogonalised(gradient + _MOMENTUM * velocity)
     first = network.weights[0] * scale[:, None]
     return Perceptron(

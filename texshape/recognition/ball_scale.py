@@ -22,11 +22,15 @@ def ball_scale(
     reach = (largest / steps).astype(int)
     margins = [(each, each) for each in reach]
     # NaN marks what lies outside the scene, which equation 1 leaves out of the ball.
-    padded = np.pad((voxels / (np.sqrt(2) * sigma)).astype(np.float32), margins, constant_values=np.nan)
+    padded = np.pad(
+        (voxels / (np.sqrt(2) * sigma)).astype(np.float32), margins, constant_values=np.nan
+    )
     offsets = np.indices(2 * reach + 1).reshape(3, -1).T - reach
     lengths = np.linalg.norm(offsets * steps, axis=1) - 1e-9
     jumps = offsets @ [padded[0].size, padded.shape[2], 1]
-    growing = np.flatnonzero(np.pad(np.ones(voxels.shape, bool) if where is None else where, margins))
+    growing = np.flatnonzero(
+        np.pad(np.ones(voxels.shape, bool) if where is None else where, margins)
+    )
     radii = np.zeros(padded.size, dtype=np.float32)
     radii[growing] = 1
     for radius in range(1, largest):

@@ -11,9 +11,21 @@ _TONE, _SMOOTH, _BROAD, _ROUGHNESS, _BALLS = range(5)
 MARGIN = 3
 # Channel, radius in coarse voxels, and number of directions.
 _SHELLS = (
-    (_TONE, 0, 1), (_SMOOTH, 0, 1), (_BROAD, 0, 1), (_ROUGHNESS, 0, 1), (_BALLS, 0, 1),
-    (_TONE, 1.1, 12), (_TONE, 2, 14), (_SMOOTH, 3.2, 20), (_SMOOTH, 5, 20), (_SMOOTH, 7.5, 20),
-    (_BROAD, 11, 20), (_BROAD, 17, 16), (_ROUGHNESS, 2, 6), (_ROUGHNESS, 5, 10), (_BALLS, 2, 6),
+    (_TONE, 0, 1),
+    (_SMOOTH, 0, 1),
+    (_BROAD, 0, 1),
+    (_ROUGHNESS, 0, 1),
+    (_BALLS, 0, 1),
+    (_TONE, 1.1, 12),
+    (_TONE, 2, 14),
+    (_SMOOTH, 3.2, 20),
+    (_SMOOTH, 5, 20),
+    (_SMOOTH, 7.5, 20),
+    (_BROAD, 11, 20),
+    (_BROAD, 17, 16),
+    (_ROUGHNESS, 2, 6),
+    (_ROUGHNESS, 5, 10),
+    (_BALLS, 2, 6),
     (_BALLS, 5, 10),
 )
 

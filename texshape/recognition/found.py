@@ -5,16 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from texshape.imaging.content import bounding_window
 from texshape.imaging.grid import Array, Grid
 from texshape.imaging.mesh import Mesh
+from texshape.imaging.raster import occupancy
+from texshape.imaging.separable import blur
+from texshape.numerics.perceptron import sigmoid
 from texshape.recognition.local import Evidence
+from texshape.shape.fit import fit_shape
 from texshape.shape.landmarks import place_landmarks
 from texshape.shape.model import Assembly, ShapeModel
 from texshape.shape.outline import Outline, outline
-from texshape.tune import P
 
 # Below a half, because thin parts of an object get few votes.
 _LIKELY = 0.35
+_SURE = 0.7
+# In log-odds: the shape's say against the votes, and a lean towards keeping doubtful voxels.
+_SHAPE_WEIGHT = 3.0
+_BENEFIT_OF_DOUBT = 0.8
 # An object with less than this share of the volume that should be in view was not found.
 _LEAST_SHARE = 0.1
 # Pieces with less than this share of the best piece's votes are look-alikes.
@@ -28,6 +36,7 @@ class Found:
     outlines: tuple[Outline | None, ...]
     meshes: tuple[Mesh | None, ...]
     centre: Array
+    evidence: Evidence | None = None
 
 
 def share_in_view(shape: ShapeModel, mesh: Mesh, view: Grid) -> float:
@@ -41,20 +50,39 @@ def found_objects(evidence: Evidence, assembly: Assembly, pose: Array, view: Gri
     for shape, chances in zip(assembly.shapes, evidence.probabilities, strict=True):
         expected = shape.mean.moved(pose)
         least = _LEAST_SHARE * expected.volume() * max(share_in_view(shape, expected, view), 0.2)
-        voted = outline(_best_pieces(chances), evidence.grid, view)
+        voted = outline(_best_pieces(chances, _LIKELY), evidence.grid, view)
         voted = voted if voted and voted.volume > least else None
         outlines.append(voted)
-        tolerance = P("loose", 0.55) * evidence.grid.spacing.max()
-        meshes.append(place_landmarks(shape, pose, voted, 6, tolerance) if voted else None)
+        meshes.append(_fitted(shape, pose, chances, evidence.grid, view) if voted else None)
     present = [each for each in outlines if each]
     if not present:
         return Found(tuple(outlines), tuple(meshes), pose[:3, 3])
     centre = np.average([o.centroid for o in present], axis=0, weights=[o.volume for o in present])
-    return Found(tuple(outlines), tuple(meshes), centre)
+    return Found(tuple(outlines), tuple(meshes), centre, evidence)
 
 
-def _best_pieces(chances: Array) -> Array:
-    likely = chances > P("thr", _LIKELY)
+def _fitted(shape: ShapeModel, pose: Array, chances: Array, grid: Grid, view: Grid) -> Mesh:
+    """Fit a shape stiffly to the surest votes, then let it settle the doubtful ones.
+
+    Where the votes are split, as they are over a look-alike neighbour, the shape decides.
+    """
+    voxel = float(grid.spacing.max())
+    window = bounding_window(chances > 0.02, margin=3)
+    chances, grid = chances[window], grid.crop(window)
+    core = outline(_best_pieces(chances, _SURE * chances.max()), grid, view)
+    assert core is not None
+    mesh = place_landmarks(shape, pose, core, 4, 1.65 * voxel)
+    odds = np.log((chances + 1e-3) / (1.001 - chances)) + _BENEFIT_OF_DOUBT
+    for tolerance in (1.65 * voxel, 1.1 * voxel):
+        shape_term = 2 * blur(occupancy(mesh, grid), max(0.7, 0.6 * shape.depth / voxel)) - 1
+        settled = _best_pieces(sigmoid(odds + _SHAPE_WEIGHT * shape_term), _LIKELY)
+        if target := outline(settled, grid, view):
+            mesh = fit_shape(shape, pose, target.boundary, mesh, [tolerance] * 2)
+    return mesh
+
+
+def _best_pieces(chances: Array, threshold: float) -> Array:
+    likely = chances > threshold
     numbers, _ = ndimage.label(likely)
     votes = np.bincount(numbers[likely], chances[likely] ** 2, minlength=1)
     return (votes > _RIVAL_SHARE * votes.max())[numbers]

@@ -6,16 +6,16 @@ from typing import ClassVar
 import numpy as np
 
 from texshape.imaging.grid import Array, Grid, transform_points
-from texshape.numerics.perceptron import Perceptron, softmax
+from texshape.numerics.perceptron import BLOCK_ROWS, Perceptron, softmax
 from texshape.numerics.stencil import Stencil, StencilReader
 from texshape.progress import Progress, span
 from texshape.recognition.coarse import CoarseScan
 from texshape.recognition.context import MARGIN, context_channels
 from texshape.shape.align import fit_pose, pose_matrix, pose_scale
-from texshape.tune import P
 from texshape.shape.model import Assembly
 
-_BLOCK = 2048
+# Objects are looked for this far round the posed mean shapes, in assembly radii.
+_REACH = 0.45
 _FIRST_VOTERS = 15_000
 # A vote this far from the consensus, as a share of the assembly's radius, counts half.
 _VOTE_TOLERANCE = 0.25
@@ -45,7 +45,9 @@ class Evidence:
 class Ballot:
     """The votes of one scan's voxels."""
 
-    def __init__(self, relationship: LocalRelationship, assembly: Assembly, scan: CoarseScan) -> None:
+    def __init__(
+        self, relationship: LocalRelationship, assembly: Assembly, scan: CoarseScan
+    ) -> None:
         self._relationship, self._assembly, self._grid = relationship, assembly, scan.grid
         self._channels = context_channels(scan.tones, scan.radii)
         self._body = self._channels[2][(slice(MARGIN, -MARGIN),) * 3] > 0.01
@@ -66,7 +68,9 @@ class Ballot:
         weights = probabilities[:, 1:] ** 2 @ self._say + 1e-12
         pose[:3, 3] = _densest(points - places, weights, self._assembly.radius / 2)
         voters = weights > 0.01 * weights.max()
-        voxels, points, places, weights = (each[voters] for each in (voxels, points, places, weights))
+        voxels, points, places, weights = (
+            each[voters] for each in (voxels, points, places, weights)
+        )
         pose = self._consensus(points, places, weights, pose)
         # Context read along the assembly's own axes is more exact, so the voters vote again.
         probabilities, places = self._vote(voxels, pose, span(progress, 0.8, 1))
@@ -74,7 +78,7 @@ class Ballot:
 
     def evidence(self, pose: Array, progress: Progress) -> Evidence:
         """Ask every voxel near the posed assembly; doubt those that disagree with the pose."""
-        reach = P('reach', 0.45) * self._assembly.radius * pose_scale(pose)
+        reach = _REACH * self._assembly.radius * pose_scale(pose)
         window = self._grid.window(transform_points(pose, self._assembly.points), reach)
         if not self._body[window].any():
             nothing = np.zeros((len(self._assembly.shapes), *self._grid.shape), dtype=np.float32)
@@ -84,21 +88,23 @@ class Ballot:
         probabilities, places = self._vote(voxels, pose, progress)
         points = self._grid.to_world(voxels)
         misses = self._misses(points, places, pose)
-        objects = probabilities[:, 1:] / (1 + (misses[:, None] / (P('gate', 3.5) * _VOTE_TOLERANCE)) ** 4)
+        objects = probabilities[:, 1:] / (1 + (misses[:, None] / (3.5 * _VOTE_TOLERANCE)) ** 4)
         maps = np.zeros((objects.shape[1], *body.shape), dtype=np.float32)
         maps[:, body] = objects.T
         weights = objects @ self._say + 1e-12
         better = self._consensus(points[::3], places[::3], weights[::3], pose)
-        return Evidence(maps, self._grid.crop(window), better, float(np.average(misses, weights=weights)))
+        return Evidence(
+            maps, self._grid.crop(window), better, float(np.average(misses, weights=weights))
+        )
 
     def _vote(self, voxels: Array, pose: Array, progress: Progress) -> tuple[Array, Array]:
         to_index = self._grid.inverse[:3, :3] @ pose[:3, :3]
         reader = StencilReader(self._channels, self._relationship.stencil, to_index)
         network = self._relationship.network
         outputs = np.empty((len(voxels), len(network.biases[-1])), dtype=np.float32)
-        for start in range(0, len(voxels), _BLOCK):
+        for start in range(0, len(voxels), BLOCK_ROWS):
             progress(start / len(voxels), "Recognising")
-            block = slice(start, start + _BLOCK)
+            block = slice(start, start + BLOCK_ROWS)
             outputs[block] = network(reader.read(voxels[block] + MARGIN))
         return softmax(outputs[:, 3:]), outputs[:, :3] * self._assembly.radius
 

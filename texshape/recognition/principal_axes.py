@@ -97,4 +97,6 @@ class AxesRelationship:
     def pose(self, scan: CoarseScan) -> Array:
         """Place the assembly in one shot."""
         system = intensity_system(scan, self.threshold, self.usual_axes)
-        return pose_matrix(system.axes @ self.rotation, self.scale, system.origin + self.translation)
+        return pose_matrix(
+            system.axes @ self.rotation, self.scale, system.origin + self.translation
+        )

@@ -41,7 +41,9 @@ def build_assembly(
         placements = _in_mean_frame(placements)
         poses = [placement.pose for placement in placements]
         examples = [_aligned(placements, index) for index in range(len(shapes))]
-        means = [Mesh(e.mean(axis=0), s.mean.triangles) for e, s in zip(examples, shapes, strict=True)]
+        means = [
+            Mesh(e.mean(axis=0), s.mean.triangles) for e, s in zip(examples, shapes, strict=True)
+        ]
         shapes = [bendable(mean) for mean in means]
     centre = np.average([m.centroid() for m in means], axis=0, weights=[m.volume() for m in means])
     shift = pose_matrix(np.eye(3), 1, centre)

@@ -8,8 +8,18 @@ import numpy as np
 from texshape.imaging.grid import Array, Grid
 from texshape.imaging.separable import blur, smooth_noise
 from texshape.shape.align import rotation_about
-from texshape.tune import P
 from texshape.shape.assembly import Placement
+
+# Training rows take memory, so effort beyond this buys more steps on the same rows.
+_MOST_COPY_EFFORT = 2
+
+
+@dataclass(frozen=True)
+class Variation:
+    """How much tones vary: the `spread` of log gamma, and the share of copies with odd objects."""
+
+    spread: float
+    odd_share: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,44 +34,46 @@ class Example:
     @cached_property
     def present(self) -> list[int]:
         """The objects that have voxels."""
-        counts = np.bincount(self.labels.ravel())[1:]
-        return [int(k) for k in np.flatnonzero(counts) if self.placement.meshes[k]]
+        return [int(value) - 1 for value in np.unique(self.labels.take(self._inside))]
 
     @cached_property
     def _inside(self) -> Array:
         return np.flatnonzero(self.labels)
 
-    @cached_property
-    def _mean_tones(self) -> Array:
-        labels, count = self.labels.ravel(), len(self.placement.meshes) + 1
-        sums, sizes = np.bincount(labels, self.tones.ravel(), count), np.bincount(labels, None, count)
-        return (sums / np.maximum(sizes, 1)).clip(0.05, 0.9)
-
-    def varied_tones(self, spread: float, odd: float, random: np.random.Generator) -> Array:
+    def varied_tones(self, variation: Variation, random: np.random.Generator) -> Array:
         """Return the tones as another scanner and patient might give them.
 
-        The whole scan, smooth regions and single objects each get their own gamma, of about
-        `spread` in its logarithm.
+        The whole scan, smooth regions of it and single objects each get their own gamma.
         """
-        # Heavy tails: now and then an organ looks nothing like it usually does.
-        count = len(self.placement.meshes) + 1
-        own = random.normal(0, 0.6 * spread, count)
-        if random.random() < odd:
-            wanted = np.log(np.log(random.uniform(0.03, 0.95, count)) / np.log(self._mean_tones))
-            own = np.where(random.random(count) < 0.6, wanted, own)
-        own[0] = 0
+        spread = variation.spread
         exponent = np.float32(0.6 * spread) * smooth_noise(self.grid.shape, 4, random)
-        exponent += np.float32(random.normal(0, P('glob', 1.3) * spread))
+        exponent += np.float32(random.normal(0, 1.3 * spread))
         logs = np.log(self.tones + np.float32(1e-3)) * np.exp(exponent)
-        tones = np.exp(logs)
-        # The change is blurred, as partial volume would: a crisp edge would give the label away.
-        inside = self._inside
+        tones, inside = np.exp(logs), self._inside
+        gammas = self._object_gammas(variation, random)[self.labels.take(inside)]
         change = np.zeros_like(tones)
-        gammas = np.exp(own).astype(np.float32)[self.labels.take(inside)]
-        np.put(change, inside, np.exp((logs.take(inside) * gammas).clip(-20, 0)) - tones.take(inside))
+        np.put(
+            change, inside, np.exp((logs.take(inside) * gammas).clip(-20, 0)) - tones.take(inside)
+        )
+        # Blurred as partial volume would blur it: a crisp edge would give the label away.
         tones = (tones + blur(change, 0.5)).clip(0)
-        tones *= np.float32(np.exp(random.normal(0, spread / 4)))
-        return tones
+        return tones * np.float32(np.exp(random.normal(0, spread / 4)))
+
+    def _object_gammas(self, variation: Variation, random: np.random.Generator) -> Array:
+        """Draw a gamma for each label. In an odd copy, most objects get any tone at all."""
+        count = len(self.placement.meshes) + 1
+        gammas = np.exp(random.normal(0, 0.6 * variation.spread, count))
+        if random.random() < variation.odd_share:
+            labels, tones = self.labels.take(self._inside), self.tones.take(self._inside)
+            means = np.bincount(labels, tones, count) / np.bincount(labels, None, count).clip(1)
+            odd = np.log(random.uniform(0.03, 0.95, count)) / np.log(means.clip(0.05, 0.9))
+            gammas = np.where(random.random(count) < 0.6, odd, gammas)
+        return gammas.astype(np.float32)
+
+
+def copies_of_each(case_count: int, total: int, effort: float) -> int:
+    """Share `total` varied copies among the cases."""
+    return max(1, round(total * min(effort, _MOST_COPY_EFFORT) / case_count))
 
 
 def random_distortion(degrees: float, stretch: float, random: np.random.Generator) -> Array:

@@ -37,7 +37,9 @@ def fit_shape(
     for tolerance in tolerances:
         own = mesh.normals()
         seen = target.view.contains(transform_points(pose, mesh.points), margin=0.25)
-        weights, offsets = _pulls(mesh.points, own, lever, surface, target.areas, shape.areas * seen)
+        weights, offsets = _pulls(
+            mesh.points, own, lever, surface, target.areas, shape.areas * seen
+        )
         weights = weights / (1 + (offsets / (3 * tolerance)) ** 2) * _OBSERVATIONS / tolerance**2
         wanted = offsets + ((mesh.points - shape.mean.points) * own).sum(axis=1)
         mesh = Mesh(_most_likely(shape, own, wanted, weights), mesh.triangles)

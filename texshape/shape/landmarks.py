@@ -37,7 +37,9 @@ def template(outlines: Sequence[Outline]) -> Mesh:
     return _relaxed(level_surface(field, cubes, level))
 
 
-def place_landmarks(shape: ShapeModel, pose: Array, example: Outline, rounds: int, tolerance: float | None = None) -> Mesh:
+def place_landmarks(
+    shape: ShapeModel, pose: Array, example: Outline, rounds: int, tolerance: float | None = None
+) -> Mesh:
     """Bend `shape` onto one example, stiffly at first; return the RAS landmarks."""
     start = shape.mean.moved(pose)
     if not example.is_cut:

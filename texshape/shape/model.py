@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -70,6 +70,10 @@ class ShapeModel:
         given = np.asarray(coefficients, dtype=float)[: self.mode_count]
         moves = np.tensordot(given, self.modes[: len(given)], axes=1)
         return Mesh(self.mean.points + moves, self.mean.triangles)
+
+    def without_local_bends(self) -> ShapeModel:
+        """Keep only the four broadest bends, which shift and stretch the shape as a whole."""
+        return replace(self, bends=self.bends[:, :4])
 
     def coefficients(self, points: Array) -> Array:
         """Project landmarks in model space on the modes, in standard deviations."""

@@ -1,0 +1,71 @@
+"""The second look at a cohort: every case prepared, and kept only on the two working grids."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from texshape.anatomy.case import Case
+from texshape.anatomy.preparation import Preparation, scan_content, working_grid
+from texshape.anatomy.scales import Scales
+from texshape.anatomy.settings import TrainingSettings
+from texshape.anatomy.survey import Survey
+from texshape.imaging.standardise import GreyLandmarks, IntensityScale
+from texshape.progress import Progress
+from texshape.recognition.coarse import CoarseScan
+from texshape.recognition.local import LocalRelationship
+from texshape.recognition.principal_axes import AxesRelationship
+from texshape.settings import Method
+from texshape.shape.assembly import Placement
+from texshape.shape.example import Example
+from texshape.shape.outline import painted
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    """What appearance is learned from. `scans` holds the ball scale of the `coarse` examples."""
+
+    scans: list[CoarseScan]
+    coarse: list[Example]
+    fine: list[Example]
+
+
+def learn_preparation(cohort: Survey, scales: Scales, settings: TrainingSettings) -> Preparation:
+    """Learn the intensity scale, and choose the method's steps."""
+    greys = [case.greys for case in cohort.cases]
+    scale, fixed = IntensityScale.learn(greys), None
+    if not settings.standardise:
+        floor, median, bright = np.median([(e.floor, e.median, e.bright) for e in greys], axis=0)
+        fixed = GreyLandmarks(floor, median, bright, scale.is_hounsfield)
+    if settings.method is Method.PAPER:
+        mr_spacing = None if scale.is_hounsfield or fixed else scales.working_mm
+        return Preparation(
+            scale, scales.coarse_mm, AxesRelationship.largest_radius, mr_spacing, fixed
+        )
+    near = [np.interp(case.near_greys, *scale.curve(fixed or case.greys)) for case in cohort.cases]
+    radius = LocalRelationship.largest_radius if settings.ball_scale else 1
+    return Preparation(
+        scale.spread_over(np.concatenate(near)), scales.coarse_mm, radius, None, fixed
+    )
+
+
+def gather_material(
+    cases: Sequence[Case],
+    cohort: Survey,
+    placements: Sequence[Placement],
+    preparation: Preparation,
+    scales: Scales,
+    progress: Progress,
+) -> Material:
+    """Prepare each scan as segmentation will."""
+    material = Material([], [], [])
+    for case, placement in zip(cohort.cases, placements, strict=True):
+        progress(len(material.scans) / len(placements), "Preparing scans")
+        scan = preparation.standard(scan_content(cases[case.index].volume))
+        coarse = preparation.coarse(scan)
+        material.scans.append(coarse)
+        labels = painted(case.outlines, coarse.grid)
+        material.coarse.append(Example(coarse.tones, labels, coarse.grid, placement))
+        grid = working_grid(case.grid, scales.working_mm, placement.meshes, scales.errors)
+        material.fine.append(Example(scan.on(grid), painted(case.outlines, grid), grid, placement))
+    return material
