@@ -9,18 +9,17 @@ from scipy import ndimage
 
 from texshape.cartilage.identify import OTHER_KNEE_MM, RIGHT, identify
 from texshape.cartilage.names import Bone, is_fibula
-from texshape.cartilage.pieces import Piece, coarse_bones, solid_pieces
+from texshape.cartilage.pieces import Piece, coarse_bones, cut_at_waist, solid_pieces
 from texshape.errors import InputError
 from texshape.imaging.box import Box
-from texshape.imaging.grid import Array, Window
+from texshape.imaging.grid import Array, Grid, Window
 from texshape.imaging.volume import Labels
 from texshape.review import Review
 
-# Peeled off in turn until femur and tibia come apart. The first removes skin, tendon and other
-# thin false bone; the last is half the width of a slim femur's shaft.
-_PEELS_MM = (3.0, 5.0, 7.0, 10.0)
-# A peeled core grows back this much farther than it shrank, to fill its corners.
-_REGROWTH_MM = 4.0
+# Peeling this much off removes skin, tendon and other thin false bone, and parts thin bridges.
+_PEEL_MM = 3.0
+# A peeled core grows back by this much: the peel, and more to fill its corners.
+_REGROWTH_MM = 7.0
 # A second piece of a named bone, smaller than this share of the first, is a stray island.
 _ISLAND_SHARE = 0.2
 
@@ -63,47 +62,41 @@ def find_bones(given: Labels, roi: Box | None, scan: str) -> Bones:
             f"The bone segments ({names}) have no voxels inside {scan}. "
             "Give the segmentation that belongs to this scan."
         )
-    found, pieces, peel = _split(coarse, roi, scan)
-    if not found:
+    pieces = _pieces(coarse, roi)
+    if not pieces:
         where = f"the ROI '{roi.name}'" if roi else scan
         raise InputError(
-            f"There is no femur, tibia or patella thicker than {2 * _PEELS_MM[0]:g} mm in {where}. "
+            f"There is no femur, tibia or patella thicker than {2 * _PEEL_MM:g} mm in {where}. "
             "Check the bone segments, and that the ROI lies on the joint."
         )
-    territory = _territory(coarse, found, pieces, peel)
-    return Bones(given, coarse, territory, tuple(found), _review(found, peel))
+    found, pieces, joined = _split(pieces, scan)
+    territory = _territory(coarse.grid, found, pieces)
+    return Bones(given, coarse, territory, tuple(found), _review(found, joined))
 
 
-def _split(
-    coarse: Labels, roi: Box | None, scan: str
-) -> tuple[dict[Bone, Piece], list[Piece], float]:
-    """Return the bones, all pieces and the least peel that parts femur from tibia, if one does."""
-    lightest = pieces = _pieces(coarse, roi, _PEELS_MM[0])
-    first = identify(pieces, scan) if pieces else {}
-    if not _is_pair(first) and not all(piece.bone for piece in pieces):
-        for peel in _PEELS_MM[1:]:
-            pieces = _pieces(coarse, roi, peel)
-            found = identify(pieces, scan) if pieces else {}
-            if _is_pair(found):
-                # A deep peel may leave nothing of the patella.
-                patella = first.get(Bone.PATELLA)
-                if patella and not any(patella.holds(piece) for piece in found.values()):
-                    found.setdefault(Bone.PATELLA, patella)
-                return found, pieces, peel
-    return first, lightest, _PEELS_MM[0]
+def _split(pieces: list[Piece], scan: str) -> tuple[dict[Bone, Piece], list[Piece], bool]:
+    """Return the bones, all pieces, and whether femur and tibia had to be cut apart."""
+    found = identify(pieces, scan)
+    whole = found.get(Bone.FEMUR)
+    if whole and not whole.bone and not _is_pair(found):
+        cut = [piece for piece in pieces if piece is not whole] + cut_at_waist(whole)
+        parted = identify(cut, scan)
+        if _is_pair(parted):
+            return parted, cut, True
+    return found, pieces, False
 
 
 def _is_pair(found: dict[Bone, Piece]) -> bool:
     return Bone.FEMUR in found and Bone.TIBIA in found
 
 
-def _pieces(coarse: Labels, roi: Box | None, peel_mm: float) -> list[Piece]:
+def _pieces(coarse: Labels, roi: Box | None) -> list[Piece]:
     segments = [segment for segment in coarse.segments if not is_fibula(segment)]
-    pieces = [piece for segment in segments for piece in solid_pieces(coarse, segment, peel_mm)]
+    pieces = [piece for segment in segments for piece in solid_pieces(coarse, segment, _PEEL_MM)]
     if roi is None:
         return pieces
     # A bone that ends just outside the ROI may still have its cartilage inside.
-    reach = replace(roi, size=roi.size + 2 * (peel_mm + _REGROWTH_MM))
+    reach = replace(roi, size=roi.size + 2 * _REGROWTH_MM)
     half_width = max(np.ptp(roi.corners[:, RIGHT]) / 2, OTHER_KNEE_MM)
     return [
         piece
@@ -113,11 +106,8 @@ def _pieces(coarse: Labels, roi: Box | None, peel_mm: float) -> list[Piece]:
     ]
 
 
-def _territory(
-    coarse: Labels, found: dict[Bone, Piece], pieces: list[Piece], peel_mm: float
-) -> Array:
+def _territory(grid: Grid, found: dict[Bone, Piece], pieces: list[Piece]) -> Array:
     """Give each place to the nearest core, if it is near enough to have been peeled off it."""
-    grid, reach = coarse.grid, peel_mm + _REGROWTH_MM
     set_aside = 255
     kept = list(found.items()) + [
         (piece.bone, piece)
@@ -127,16 +117,16 @@ def _territory(
     cores = np.zeros(grid.shape, dtype=np.uint8)
     for value, piece in [(set_aside, piece) for piece in pieces] + kept:
         cores[tuple(piece.indices.T)] = value
-    window = grid.window(np.concatenate([piece.points for _, piece in kept]), reach)
+    window = grid.window(np.concatenate([piece.points for _, piece in kept]), _REGROWTH_MM)
     distance, nearest = ndimage.distance_transform_edt(
         cores[window] == 0, grid.spacing, return_indices=True
     )
     territory = np.zeros_like(cores)
-    territory[window] = cores[window][tuple(nearest)] % set_aside * (distance <= reach)
+    territory[window] = cores[window][tuple(nearest)] % set_aside * (distance <= _REGROWTH_MM)
     return territory
 
 
-def _review(found: dict[Bone, Piece], peel_mm: float) -> Review:
+def _review(found: dict[Bone, Piece], joined: bool) -> Review:
     reasons = []
     guessed = not all(piece.bone for piece in found.values())
     if guessed and not _is_pair(found):
@@ -145,7 +135,7 @@ def _review(found: dict[Bone, Piece], peel_mm: float) -> Review:
             "misnamed. Check that the bones are apart, or name the segments femur, tibia and "
             "patella."
         )
-    if peel_mm > _PEELS_MM[0]:
+    if joined:
         reasons.append(
             "Femur and tibia are joined in the bone segment, and cartilage is lost where they "
             "are. Correct the bone at the joint."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,8 @@ from texshape.imaging.volume import Labels, Segment
 _COARSE_MM = 1.5
 # Thicker slices count as this thick, or a sheet of one slice would never be peeled away.
 _LONGEST_STEP_MM = 2.9
+# The joint is a waist: its section is under this share of the widest on either side.
+_WAIST_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +51,6 @@ class Piece:
         """The bone that the segment's name gives, if any."""
         return named_bone(self.segment)
 
-    def holds(self, core: Piece) -> bool:
-        """Tell whether a more deeply peeled `core` came from this piece."""
-        return bool((self.indices == core.indices[0]).all(axis=1).any())
-
 
 def coarse_bones(labels: Labels, roi: Box | None) -> Labels:
     """Keep every few voxels of the listed segments, and clear the rest."""
@@ -77,4 +75,17 @@ def solid_pieces(coarse: Labels, segment: Segment, peel_mm: float) -> list[Piece
     return [
         Piece(segment, np.stack(indices, axis=1) + start, coarse.grid)
         for indices in ndimage.value_indices(numbered, ignore_value=0).values()
+    ]
+
+
+def cut_at_waist(piece: Piece) -> list[Piece]:
+    """Cut a piece across its narrowest axial section between two wide ones, if it has one."""
+    levels = piece.indices[:, 0]
+    areas = np.bincount(levels)
+    widest = np.minimum(np.maximum.accumulate(areas), np.maximum.accumulate(areas[::-1])[::-1])
+    waist = np.argmax(widest - areas)
+    if areas[waist] >= _WAIST_SHARE * widest[waist]:
+        return [piece]
+    return [
+        replace(piece, indices=piece.indices[side]) for side in (levels < waist, levels > waist)
     ]

@@ -15,7 +15,9 @@ _LEAST_CONTRAST = 1.5
 # A whole plate's mean lies well within these limits, in children and in arthritis too.
 _MEAN_THICKNESS_MM = (0.8, 5.0)
 # A plate that covers less of the articular surface than this is lost, to disease or to an error.
-_LEAST_COVER = 0.5
+_LEAST_COVER = 0.6
+# From front to back, the end of a femur measures about 0.8 of its width.
+_FEMUR_DEPTH = (0.67, 1.1)
 # Cartilage this near a face of the ROI, or of the scan, is taken to run on beyond it.
 _AT_FACE_MM, _AT_FACE_VOXELS = 1.0, 1.5
 # More of a plate at a face, or more voxels missing, than this share changes the figures.
@@ -38,6 +40,11 @@ def _scan_review(joint: Joint) -> Review:
         reasons.append(
             "No femur with two condyles was found, so knee anatomy could not limit the search. "
             "Look for other bright tissue in the plates."
+        )
+    elif not _FEMUR_DEPTH[0] <= joint.frame.radius / joint.frame.half_width <= _FEMUR_DEPTH[1]:
+        reasons.append(
+            "The femur does not have a knee's proportions. Check that both condyles are whole, "
+            "and that the bone does not leak into other tissue."
         )
     if joint.missing_share > _NOTABLE_SHARE:
         reasons.append(

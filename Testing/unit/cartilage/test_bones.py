@@ -55,10 +55,16 @@ def test_an_island_of_a_named_bone_is_set_aside(found, knee):
 
 
 def test_bones_joined_by_a_thick_bridge_are_split_and_flagged(found, knee):
-    bone = with_more_bone(knee, ((0, 0, 5), (12, 12, 20)))
+    bone = with_more_bone(knee, ((0, 0, 5), (12, 30, 20)))
     result = extract_cartilage(knee.volume, bone, knee.joint)
     assert agreement(result, found) > 0.95
     assert "joined" in result.review.reasons[0]
+
+
+def test_a_femur_that_lacks_the_back_of_its_condyles_is_flagged(knee):
+    behind = Box("", np.array([0.0, -34, 25]), np.array([90.0, 40, 50])).mask(knee.volume.grid)
+    bones = replace(knee.anatomy, voxels=knee.anatomy.voxels * ~behind)
+    assert "proportions" in extract_cartilage(knee.volume, bones, knee.joint).review.reasons[0]
 
 
 def test_the_femur_is_the_upper_bone_even_when_the_tibia_is_larger(knee):
