@@ -46,10 +46,6 @@ class Appearances:
         """Return the distributions of both."""
         return Appearances(*map(np.concatenate, zip(astuple(self), astuple(other), strict=True)))
 
-    def only(self, rows: Array) -> Appearances:
-        """Return some of the distributions."""
-        return Appearances(*(part[rows] for part in astuple(self)))
-
     def keeping(self, columns: Sequence[int]) -> Appearances:
         """Return the distributions of some of the measurements."""
         covariances = self.covariances[:, columns][:, :, columns]

@@ -11,6 +11,7 @@ import numpy as np
 from texshape.imaging.archive import load_archive, save_archive
 from texshape.imaging.grid import Array
 from texshape.imaging.volume import Segment
+from texshape.texture.adaptation import PERCENTILES
 from texshape.texture.appearance import Appearances
 from texshape.texture.bhattacharyya import BhattacharyyaSpace
 from texshape.texture.measurements import Measurement
@@ -46,9 +47,11 @@ class Classifier:
         measurements: The selected measurements, the only ones that are computed.
         appearances: The classes' distributions in those measurements.
         shares: The part of the training scan that each class took.
+        landmarks: Percentiles (rows) of the training scan's measurements.
         misfit: The training scan's own median distance from the nearest appearance.
         padding_class: The class whose boxes lay on padding, if any did.
         space: The Bhattacharyya space of the training.
+        confusable: The pairs of classes that texture does not tell apart.
 
     """
 
@@ -58,9 +61,11 @@ class Classifier:
     measurements: tuple[Measurement, ...]
     appearances: Appearances
     shares: Array
+    landmarks: Array
     misfit: float
     padding_class: int | None
     space: BhattacharyyaSpace
+    confusable: tuple[tuple[str, str], ...]
 
 
 def save_classifier(classifier: Classifier, path: Path | str) -> None:
@@ -72,10 +77,12 @@ def save_classifier(classifier: Classifier, path: Path | str) -> None:
         "measurements": [asdict(item) for item in classifier.measurements],
         "misfit": classifier.misfit,
         "padding_class": classifier.padding_class,
+        "confusable": classifier.confusable,
         "space": {"measurements": classifier.space.measurements, "pairs": classifier.space.pairs},
     }
     arrays = asdict(classifier.appearances)
-    arrays |= {"shares": classifier.shares, "distances": classifier.space.distances}
+    arrays |= {"shares": classifier.shares, "landmarks": classifier.landmarks}
+    arrays["distances"] = classifier.space.distances
     save_archive(Path(path), _KIND, _FORMAT_VERSION, header, arrays)
 
 
@@ -93,6 +100,8 @@ def _build(header: dict[str, Any], arrays: dict[str, Array]) -> Classifier:
         measurements=tuple(_measurement(**entry) for entry in header["measurements"]),
         appearances=Appearances(arrays["owners"], arrays["means"], arrays["covariances"]),
         shares=arrays["shares"],
+        landmarks=arrays["landmarks"],
+        confusable=tuple((one, other) for one, other in header["confusable"]),
         misfit=float(header["misfit"]),
         padding_class=header["padding_class"],
         space=BhattacharyyaSpace(tuple(names), tuple(map(tuple, pairs)), arrays["distances"]),
@@ -122,6 +131,7 @@ def _is_consistent(classifier: Classifier) -> bool:
         and looks.covariances.shape == (len(looks.owners), size, size)
         and np.isfinite(looks.distances(np.zeros((1, size), dtype=np.float32))).all()
         and classifier.shares.shape == (len(classes),)
+        and classifier.landmarks.shape == (len(PERCENTILES), size)
         and classifier.padding_class in (None, *classes)
         and sampling.slice_axis in range(3)
         and lengths.shape == (2, 3)

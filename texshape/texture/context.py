@@ -93,9 +93,10 @@ class Context:
         return TopLevel(labels, costs.reshape(-1, *self._shape))
 
     def describe(self, labels: Array, looks: Appearances) -> Appearances:
-        """Describe each class by all of its region; a class with none keeps its `looks`."""
-        learned = fit_appearances(self._members(labels.ravel(), self._filled))
-        return learned.joined(looks.only(~np.isin(looks.owners, learned.owners)))
+        """Add to `looks` the appearances of all that the classes took, for use without boxes."""
+        inside = self._filled & ~boundary(labels).ravel()
+        members = self._members(labels.ravel(), inside)
+        return looks.joined(fit_appearances(members)) if members else looks
 
     def _inner(self, labels: Array, agreed: Array) -> Array:
         """Mark the cells off the boundaries for whose own class `agreed` holds."""

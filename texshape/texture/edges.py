@@ -19,9 +19,10 @@ _SMOOTHING = 0.5
 _DARK = 0.04
 # Steps below this are rounding, not texture.
 _LEAST_STEP = 1e-3
-# A boundary between two equal cells costs this much for each usual step in the scan's strongest
-# edges, within limits: where there are edges, boundaries belong on them.
-_CUT_COST, _CUT_LIMITS = 2.0, (3.0, 18.0)
+# A scan's strongest steps are about this many usual steps in pure texture, and in anatomy.
+_STRONGEST = (2.0, 9.0)
+# The cost of a boundary between equal cells in each: where there are edges, it belongs on them.
+_CUT_COSTS = (4.0, 18.0)
 # The part of that cost that is left on the strongest edge.
 _LEAST_CUT = 0.03
 # What travel costs over a step of the class's own roughness, and through one unit of misfit.
@@ -74,12 +75,13 @@ class Terrain:
         self._shape, self._lengths = shape, lengths.astype(np.float32)
         rough = _roughness(steps, examples, classes, shape).astype(np.float32)
         usual = np.median(rough, axis=0)
-        self.cut_costs = _cut_costs(
-            [step / scale for step, scale in zip(steps, usual, strict=True)], lengths
-        )
+        relative = [step / scale for step, scale in zip(steps, usual, strict=True)]
+        edginess = _edginess(relative)
+        self.cut_costs = _cut_costs(relative, lengths) * np.interp(edginess, (0, 1), _CUT_COSTS)
         # A smooth class stops at edges. A rough one is a mixture, and so travels more freely.
-        self._ease = np.maximum((rough / usual).mean(axis=1), 1).reshape(-1, 1, 1, 1) ** -_EASE
-        scales = np.maximum(rough, usual / 2).T[..., None, None, None]
+        ratios = np.maximum(rough / usual, 0.5) ** edginess
+        self._ease = np.maximum(ratios.mean(axis=1), 1).reshape(-1, 1, 1, 1) ** -_EASE
+        scales = (usual * ratios).T[..., None, None, None]
         self._tolls = [
             _STEP_TOLL * self._ease * (step / scale) ** 2
             for step, scale in zip(steps, scales, strict=True)
@@ -101,13 +103,16 @@ class Terrain:
         return distances - distances.min(axis=0)
 
 
+def _edginess(steps: Sequence[Array]) -> float:
+    """Tell how far the scan's strongest steps stand out, from 0 in pure texture to 1."""
+    sample = np.concatenate([*(thinned(step.ravel()) for step in steps), [0]])
+    return float(np.interp(np.percentile(sample, 99), _STRONGEST, (0, 1)))
+
+
 def _cut_costs(steps: Sequence[Array], lengths: Array) -> Array:
-    """Price a boundary across each step, given in usual steps, in the order of `grid_edges`."""
-    joined = np.concatenate([step.ravel() for step in steps])
-    areas = np.repeat(1 / lengths, [step.size for step in steps])
-    strongest = np.percentile(thinned(joined), 99) if joined.size else 0
-    level = np.clip(_CUT_COST * strongest, *_CUT_LIMITS)
-    return level * areas * (_LEAST_CUT + (1 - _LEAST_CUT) / (1 + joined**2))
+    """Weigh a boundary across each step by its area and evenness, in the order of `grid_edges`."""
+    shares = [_LEAST_CUT + (1 - _LEAST_CUT) / (1 + step.ravel() ** 2) for step in steps]
+    return np.concatenate([share / length for share, length in zip(shares, lengths, strict=True)])
 
 
 def _roughness(steps: Sequence[Array], seeds: Seeds, classes: int, shape: tuple[int, ...]) -> Array:

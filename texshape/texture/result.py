@@ -16,13 +16,17 @@ class TextureResult:
     labels: Labels
     review: Review
     classifier: Classifier
-    confusable: tuple[tuple[str, str], ...] = ()
     lesson: Lesson | None = None
 
     @property
     def space(self) -> BhattacharyyaSpace:
         """The Bhattacharyya space of the training."""
         return self.classifier.space
+
+    @property
+    def confusable(self) -> tuple[tuple[str, str], ...]:
+        """The pairs of classes that texture does not tell apart."""
+        return self.classifier.confusable
 
     @property
     def selected(self) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from texshape.imaging.volume import Segment
 from texshape.progress import Progress, span
 from texshape.review import Review
 from texshape.settings import Method, check_range
+from texshape.texture.adaptation import landmarks
 from texshape.texture.appearance import fit_normals, misfit, nearest_mean, thinned
 from texshape.texture.classifier import Classifier, Sampling
 from texshape.texture.learning import Lesson, Seeds, cluster_cells
@@ -54,20 +55,21 @@ def teach(
     else:
         looks = fit_normals(groups).keeping(columns)
     classes, looks = stages.run(looks, seeds if patches else (), span(progress, 0.55, 0.98))
+    samples = stages.samples()
     classifier = Classifier(
-        segments,
-        settings,
-        _sampling(work, level),
-        stages.items,
-        looks,
-        stages.shares(classes, len(segments)),
-        misfit(looks, stages.samples()),
-        padding_class,
-        lesson.space,
+        segments=segments,
+        settings=settings,
+        sampling=_sampling(work, level),
+        measurements=stages.items,
+        appearances=looks,
+        shares=stages.shares(classes, len(segments)),
+        landmarks=landmarks(samples),
+        misfit=misfit(looks, samples),
+        padding_class=padding_class,
+        space=lesson.space,
+        confusable=tuple((segments[a].name, segments[b].name) for a, b in confused_pairs(groups)),
     )
-    confusable = tuple((segments[a].name, segments[b].name) for a, b in confused_pairs(groups))
-    review = _review(classifier, confusable)
-    return TextureResult(work.labels(classes, segments), review, classifier, confusable, lesson)
+    return TextureResult(work.labels(classes, segments), _review(classifier), classifier, lesson)
 
 
 def _classes(training: Training | int, source: Source) -> tuple[tuple[Segment, ...], list[Patch]]:
@@ -108,11 +110,11 @@ def _sampling(work: Workspace, level: int) -> Sampling:
     return Sampling(len(work.source.channels), work.source.slice_axis, spacing, cell_mm)
 
 
-def _review(classifier: Classifier, confusable: Sequence[tuple[str, str]]) -> Review:
+def _review(classifier: Classifier) -> Review:
     warnings = [
         f"'{one}' and '{other}' cannot be told apart by texture. Check their boundary, add boxes "
         "where it is wrong, or merge the two classes."
-        for one, other in confusable
+        for one, other in classifier.confusable
     ]
     warnings += [
         f"'{segment.name}' takes almost none of the scan. There may be fewer classes than given."

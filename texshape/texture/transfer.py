@@ -13,7 +13,8 @@ from texshape.imaging.volume import Labels, label_type
 from texshape.progress import Progress, span
 from texshape.review import Review
 from texshape.settings import Method
-from texshape.texture.appearance import Appearances, misfit, thinned
+from texshape.texture.adaptation import adapted
+from texshape.texture.appearance import misfit
 from texshape.texture.classifier import Classifier
 from texshape.texture.levels import nearest_level
 from texshape.texture.measurements import Measurement
@@ -23,8 +24,6 @@ from texshape.texture.stages import Stages
 from texshape.texture.workspace import Source, Workspace
 
 _NYQUIST = 0.5
-# The shift settles within this many rounds of assigning cells to appearances.
-_ADAPTING_ROUNDS = 12
 # A scan is unlike the training scan when its cells lie this many times as far from the classes,
 _MOST_MISFIT = 2.5
 # or when a class that takes over 1% shrinks or grows by this factor.
@@ -59,7 +58,8 @@ def transfer(
     stages = Stages(work, items, features, level, min(level, settings.level or level))
     looks, samples = classifier.appearances.keeping(list(kept)), stages.samples()
     if settings.method is Method.DEFAULT:
-        looks = _adapted(looks, thinned(samples))
+        energies = np.array([item.is_energy for item in items])
+        looks = adapted(looks, classifier.landmarks[:, list(kept)], energies, samples)
     classes, _ = stages.run(looks, (), span(progress, 0.55, 0.98))
     if misfit(looks, samples) > _MOST_MISFIT * classifier.misfit:
         reasons += (
@@ -68,6 +68,11 @@ def transfer(
                 "Check that it is the same sequence and body part, or train with boxes on it."
             ),
         )
+    reasons += tuple(
+        f"The classifier cannot tell '{one}' from '{other}' by texture alone. Train with boxes on "
+        f"{name} instead."
+        for one, other in classifier.confusable
+    )
     if region is None:
         reasons += _odd_shares(classifier, stages.shares(classes, len(segments)), name)
     return TextureResult(work.labels(classes, segments), Review(reasons), classifier)
@@ -97,21 +102,6 @@ def _unfit(work: Workspace, measurable: int, wanted: int) -> tuple[str, ...]:
             ),
         )
     return ()
-
-
-def _adapted(looks: Appearances, samples: Array) -> Appearances:
-    """Shift all classes alike to fit the samples, as gain, blur and noise shift log energies."""
-    precisions = np.linalg.inv(looks.covariances)
-    for _ in range(_ADAPTING_ROUNDS):
-        best = looks.each_cost(looks.distances(samples)).argmin(axis=0)
-        members = np.eye(len(precisions))[best]
-        counts = members.sum(axis=0)
-        pulls = np.einsum(
-            "aij,aj->i", precisions, members.T @ samples - counts[:, None] * looks.means
-        )
-        shift = np.linalg.solve(np.tensordot(counts, precisions, 1), pulls)
-        looks = replace(looks, means=looks.means + shift)
-    return looks
 
 
 def _odd_shares(classifier: Classifier, shares: Array, name: str) -> tuple[str, ...]:
