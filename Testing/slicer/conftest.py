@@ -53,6 +53,7 @@ def texture_module(opened):
 def model_module(opened):
     widget = opened("ModelRecognition")
     widget.model.use(None)
+    widget.refresh()
     return widget
 
 

@@ -9,7 +9,7 @@ import vtk
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from Testing.slicer.scenes import add_labels, mask_of, put_under, rigid, voxels_of, warp
+from Testing.slicer.scenes import add_labels, mask_of, put_under, rigid, segment_id, voxels_of, warp
 from texshape.evaluation.metrics import dice
 from texshape.imaging.box import Box
 from texshape.imaging.files.layers import merge_layers
@@ -142,3 +142,19 @@ def test_a_segmentation_of_surfaces_is_read_and_left_as_it_was():
         grid.to_world(np.argwhere(labels.voxels).mean(0)), (25, 0, 0), atol=0.3
     )
     assert not node.GetSegmentation().ContainsRepresentation("Binary labelmap")
+
+
+def test_a_very_large_result_keeps_every_voxel_and_gets_lighter_surfaces():
+    grid = Grid.axial((36, 480, 480), (2, 0.4, 0.4))
+    voxels = np.ones(grid.shape, np.uint8)
+    voxels[10:20, 101:301, 101:301] = 2
+    scan = read_scan(add_volume(Volume(voxels, grid)))
+    labels = Labels(voxels, grid, (Segment.plain(1), Segment.plain(2)))
+
+    result = add_result(labels, Review(), scan, "result")
+
+    np.testing.assert_array_equal(mask_of(result, "2"), voxels == 2)
+    surface = result.GetClosedSurfaceInternalRepresentation(segment_id(result, "2"))
+    corners = grid.to_world([(9.5, 100.5, 100.5), (19.5, 300.5, 300.5)])
+    np.testing.assert_allclose(surface.GetBounds(), np.sort(corners, 0).T.ravel(), atol=0.45)
+    assert surface.GetNumberOfPoints() < 2 * 200 * 200

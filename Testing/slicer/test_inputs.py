@@ -82,7 +82,7 @@ def test_rotated_thin_and_overhanging_boxes_train(interface, knee):
             box_at("rotated", bone.centre, (12, 12, 12), (20, 0, 40)),
             box_at("thin", bone.centre, (0.01, 14, 14)),
         ],
-        "background": [box_at("overhanging", air.centre, air.size + (0, 0, 300))],
+        "background": [box_at("overhanging", air.centre, np.add(air.size, (0, 0, 300)))],
     }
     result = interface.texture(knee.volume, boxes)
     assert mask_of(result, "bone")[
@@ -154,6 +154,28 @@ def test_gain_negative_values_and_missing_voxels_change_nothing_much(interface, 
     assert "nan" not in str(cells(table))
 
 
+def test_padding_round_the_scan_has_no_effect_elsewhere(interface, abdomen, abdomens):
+    scan = abdomens[4].volume
+    padded = Volume(
+        np.pad(scan.voxels.astype(np.int16), 5, constant_values=-3024), scan.grid.padded(5)
+    )
+    plain, inner = (voxels_of(interface.anatomy(node)[0]) for node in (abdomen, add_volume(padded)))
+    assert dice(inner[5:-5, 5:-5, 5:-5] > 0, plain > 0) > 0.98
+
+
+def test_holes_islands_skipped_slices_and_cut_organs_are_reported(interface, abdomens):
+    case = abdomens[0]
+    voxels, liver = case.labels.voxels.copy(), case.labels.segment("liver").value
+    middle = int(np.argwhere(voxels == liver)[:, 0].mean())
+    voxels[middle][voxels[middle] == liver] = 0
+    voxels[2, 2, 2] = case.labels.segment("spleen").value
+    below_the_top = np.s_[: middle + 4, :, :]
+    volume = add_volume(case.volume.crop(below_the_top))
+    labels = add_labels(replace(case.labels, voxels=voxels).crop(below_the_top), volume)
+    ((_, _, problems),) = cells(interface.check_cases([(volume, labels)]))
+    assert all(word in problems for word in ("slice", "island", "edge"))
+
+
 def test_an_organ_out_of_view_is_not_invented(interface, abdomens):
     case = abdomens[4]
     first_column = np.flatnonzero(case.labels.mask("spleen").any(axis=(0, 1)))[0]
@@ -209,6 +231,23 @@ def test_mirrored_knees_give_equal_figures(interface):
             np.array(cells(interface.cartilage(volume, bones, roi)[1]))[:, 2:].astype(float)
         )
     np.testing.assert_allclose(*tables, rtol=0.02, atol=0.02)
+
+
+def test_two_knees_in_one_scan_are_measured_one_roi_at_a_time(interface, knee):
+    phantom, grid = knee.phantom, knee.phantom.volume.grid
+    both = Grid((*grid.shape[:2], 2 * grid.shape[2]), grid.affine)
+    scan, bones = (
+        replace(each, voxels=np.concatenate([each.voxels, each.voxels[..., ::-1]], 2), grid=both)
+        for each in (phantom.volume, phantom.classes)
+    )
+    volume, mirror = add_volume(scan), np.diag([-1.0, 1, 1, 1])
+    mirror[0, 3] = 2 * both.centre[0]
+    bones, femoral = add_labels(bones, volume), []
+    for joint in (phantom.joint, phantom.joint.moved(mirror)):
+        result, _ = interface.cartilage(volume, bones, add_box(joint, (1, 1, 1)))
+        femoral.append(mask_of(result, "femoral cartilage"))
+    assert not femoral[0][..., grid.shape[2] :].any()
+    assert dice(femoral[0], femoral[1][..., ::-1]) > 0.97
 
 
 def test_markup_in_names_stays_text(interface, knee, tmp_path):

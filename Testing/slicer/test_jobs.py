@@ -78,9 +78,10 @@ def test_no_voxels_stay_on_disk(worker, temporary):
 
 def test_stop_also_ends_an_interpreter_behind_a_launcher(worker, tmp_path, monkeypatch):
     launcher = tmp_path / "PythonSlicer"
-    launcher.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
+    launcher.write_text(f'#!/bin/sh\necho Starting\n"{sys.executable}" "$@"\nexit $?\n')
     launcher.chmod(0o755)
-    monkeypatch.setattr(sys, "executable", str(launcher))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(sys, "executable", "SlicerApp-real")
     steps, lock = [], tmp_path / "lock"
     worker.submit(partial(works.hold, lock), lambda *step: steps.append(step), print)
     wait_until(lambda: steps == [(0.5, "holding")])

@@ -13,7 +13,7 @@ FOLDERS = "texshape/scene", "VolTextureSeg", "ModelRecognition", "Resources"
 SOURCES = sorted(path for folder in FOLDERS for path in (ROOT / folder).rglob("*.py"))
 FORMS = {path.stem: path.read_text("utf-8") for path in ROOT.glob("*/Resources/UI/*.ui")}
 OWN_NAMES = set().union(
-    *(defined_names(path.read_text("utf-8")) for path in SOURCES + [*ROOT.glob("texshape/*/*.py")]),
+    *(defined_names(path.read_text("utf-8")) for path in [*SOURCES, *ROOT.glob("texshape/*/*.py")]),
     *map(form_widgets, FORMS.values()),
 )
 INPUTS = "Button", "Box", "Edit", "SliderWidget", "ListWidget", "TableWidget"

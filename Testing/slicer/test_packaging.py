@@ -54,7 +54,8 @@ widgets[0].worker.submit(cartilage.preview, print, outcomes.append)  # Its trace
 user.wait_until(lambda: outcomes)
 for widget in widgets:
     widget.cleanup()
-print(json.dumps([sys.modules["texshape"].__file__, str(outcomes[0]), loaded, opened, proxy.faults]))
+library = sys.modules["texshape"].__file__
+print(json.dumps([library, str(outcomes[0]), loaded, opened, proxy.faults]))
 """
 
 

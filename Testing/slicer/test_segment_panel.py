@@ -19,6 +19,7 @@ from Testing.slicer.scenes import (
 )
 from texshape.anatomy.segment import delineate, recognise, segment_anatomy
 from texshape.evaluation.metrics import dice
+from texshape.imaging.archive import save_archive
 from texshape.imaging.volume import Volume
 from texshape.scene.nodes.derived import tied_node, tied_nodes
 from texshape.scene.nodes.segmentations import listed_segments, source_volume
@@ -218,13 +219,20 @@ def test_saved_scene_brings_back_model_result_pose_and_marks(
     assert not mask_of(loaded, "liver")[within]
 
 
-@pytest.mark.parametrize("content", [b"", b"PK\x03\x04 cut short"])
-def test_a_damaged_model_is_refused_and_the_loaded_one_stays(
-    segmenting, model_module, tmp_path, content
+def test_a_damaged_or_newer_model_is_refused_and_the_loaded_one_stays(
+    segmenting, model_module, model_file, tmp_path
 ):
-    (tmp_path / "bad.npz").write_bytes(content)
-    assert "damaged" in press(model_module.model, "loadButton", tmp_path / "bad.npz")
+    (tmp_path / "cut.npz").write_bytes(model_file.read_bytes()[:9000])
+    save_archive(tmp_path / "newer.npz", "shape model", 99, {}, {})
+    assert "damaged" in press(model_module.model, "loadButton", tmp_path / "cut.npz")
+    assert "Update" in press(model_module.model, "loadButton", tmp_path / "newer.npz")
     assert segmenting.ui.segmentButton.enabled
+
+
+@pytest.mark.usefixtures("segmenting")
+def test_a_place_that_cannot_be_written_is_reported(model_module, model_file):
+    assert "Cannot write" in press(model_module.model, "saveButton", model_file / "under a file")
+    assert model_module.model.ui.modelName.text == model_file.name
 
 
 def test_a_scene_whose_model_has_moved_says_so(model_module, model_file, tmp_path):

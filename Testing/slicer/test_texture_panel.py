@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import qt
 import slicer
+import vtk
 
 from Testing.host.user import click, finish, place, press, rows_of, tick
 from Testing.slicer.scenes import (
@@ -154,12 +155,18 @@ def test_a_number_of_classes_with_channels_region_and_settings_reaches_the_libra
     assert "S22 S54" in press(panel, "applyButton")
 
 
-def test_deleting_the_region_does_not_select_another_roi(panel, knee):
+def test_deleting_the_region_does_not_select_another_roi(panel, knee, scene):
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def remove_display_too(_scene, _event, node):
+        if node is knee.joint:
+            scene.RemoveNode(node.GetDisplayNode())
+
     panel.ui.regionSelector.setCurrentNode(knee.joint)
-    slicer.mrmlScene.RemoveNode(knee.joint)
+    observer = scene.AddObserver(scene.NodeAboutToBeRemovedEvent, remove_display_too, -1)
+    scene.RemoveNode(knee.joint)
+    scene.RemoveObserver(observer)
     slicer.app.processEvents()
-    assert panel.ui.regionSelector.currentNode() is None
-    assert panel.state.node("region") is None
+    assert (panel.ui.regionSelector.currentNode(), panel.state.node("region")) == (None, None)
 
 
 def test_applying_again_replaces_an_untouched_result_and_adds_nothing(panel, knee):
@@ -216,14 +223,15 @@ def test_why_shows_pairs_plots_and_any_band(panel, knee):
     press(why, "marginalButton")
     assert (np.diff(active_plot()) <= 0).all()
     press(why, "inclusionButton")
-    expected = panel.logic.segment(knee.volume, knee.boxes).result.inclusion_errors()
-    np.testing.assert_array_equal(active_plot(), expected)
+    expected = panel.logic.segment(knee.volume, knee.boxes).result
+    np.testing.assert_array_equal(active_plot(), expected.inclusion_errors())
 
     why.ui.bandChooser.currentIndex = 3
     press(why, "bandButton")
     name = why.ui.bandChooser.currentText
     shown = slicer.util.array(f"knee phantom {name}")
-    np.testing.assert_array_equal(shown, measurement_volume(knee.phantom.volume, name).voxels)
+    band = measurement_volume(knee.phantom.volume, name, expected.classifier.settings)
+    np.testing.assert_array_equal(shown, band.voxels)
 
 
 def test_classes_that_look_alike_get_a_plain_warning(panel):

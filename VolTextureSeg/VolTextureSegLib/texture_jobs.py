@@ -26,9 +26,6 @@ from VolTextureSegLib import roles
 
 Boxes = Mapping[str, Sequence[Node]]
 
-# More bars than this leave no room for their names.
-_MOST_BARS = 30
-
 
 def segment(
     volumes: Sequence[Node],
@@ -42,6 +39,7 @@ def segment(
     """Segment the first of `volumes`; the rest are further channels."""
     scans = [read_scan(volume) for volume in volumes]
     teacher: Training | int | Classifier
+    rois: list[Node]
     if isinstance(training, int | Classifier):
         if painted is not None:
             raise InputError("Painted segments train classes, so give them alone or with boxes.")
@@ -50,6 +48,8 @@ def segment(
         teacher, rois = _training(training or {}, colours or {})
     layers = () if painted is None else read_layers(painted, scans[0].volume.grid)
     box = None if region is None else read_box(region)
+    if output is painted:
+        output = None  # An input is never changed.
 
     def show(result: TextureResult) -> Output[TextureResult]:
         node = add_result(result.labels, result.review, scans[0], roles.TEXTURE, output)
@@ -62,10 +62,10 @@ def segment(
 
 
 def marginal_chart(output: Output[TextureResult]) -> Node:
-    """Plot the best bands' Bhattacharyya marginal."""
+    """Plot each band's Bhattacharyya marginal, best first."""
     space, role = output.result.space, "band ranking"
     marginal = dict(zip(space.measurements, space.measurement_marginal, strict=True))
-    rows = [(name, marginal[name]) for name in space.ranking()[:_MOST_BARS]]
+    rows = [(name, marginal[name]) for name in space.ranking()]
     table = derive_table(role, output.segmentation, ("Band", "Bhattacharyya marginal"), rows)
     return derive_chart(role, output.segmentation, table, 1, bars=True)
 

@@ -53,7 +53,7 @@ def show_thickness(maps: Sequence[ThicknessMap], segmentation: Node) -> None:
         display.SetScalarRange(0, top)
         display.SetScalarVisibility(True)
         if number == 0:
-            legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(display)
+            legend = slicer.modules.colors.logic().AddDefaultColorLegendDisplayNode(node)
             legend.SetTitleText(_ARRAY)
 
 

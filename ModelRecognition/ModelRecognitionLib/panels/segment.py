@@ -118,7 +118,7 @@ class SegmentPanel(Panel):
 
     def _show_ball_scale(self) -> None:
         job = self.logic.segmentingJobs.ball_scale(self._volume, self._top.model)
-        self.run(job, lambda image: show_over_scan(image, 0.7))
+        self.run(job, show_over_scan)
 
     def _export(self) -> None:
         from texshape.batch.naming import safe_name

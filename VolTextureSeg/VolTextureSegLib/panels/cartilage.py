@@ -35,6 +35,7 @@ class CartilagePanel(Panel):
     def __init__(self, module: ModuleWidget, layout: Widget) -> None:
         super().__init__(module, "VolTextureSegCartilage", layout)
         ui = self.ui
+        self._slider_scale: list[float] | None = None
         ui.methodNote.text = _(THICKNESS_NOTE)
         self.bind_node(ui.bonesSelector, "bones")
         self.bind_node(ui.jointSelector, "joint")
@@ -111,10 +112,12 @@ class CartilagePanel(Panel):
             return
         lowest, automatic, highest = scale
         threshold = automatic if self.ui.automaticThreshold.checked else self._threshold()
-        step = (highest - lowest) / _SLIDER_STEPS or 1
-        slider.decimals = max(0, math.ceil(-math.log10(step)))
-        slider.singleStep = step
-        slider.maximum, slider.minimum = max(highest, threshold), min(lowest, threshold)
+        if scale != self._slider_scale:
+            self._slider_scale = scale
+            decimals = math.ceil(-math.log10((highest - lowest) / _SLIDER_STEPS or 1))
+            slider.decimals = max(decimals, 0)
+            slider.maximum, slider.minimum = max(highest, threshold), min(lowest, threshold)
+            slider.singleStep = 10.0**-decimals
         slider.value = threshold
         if preview := tied_node(roles.PREVIEW, self.state.node("volume")):
             set_preview_threshold(preview, threshold)
@@ -154,7 +157,7 @@ class CartilagePanel(Panel):
             self.state.set_value("threshold", found.threshold)
         self.state.set_value("thresholdScale", (lowest, found.threshold, highest))
         show_scan(volume)
-        show_over_scan(node, 0.7)
+        show_over_scan(node)
         return _("Move the slider until the preview fits, then press Apply.")
 
     def _apply(self) -> None:

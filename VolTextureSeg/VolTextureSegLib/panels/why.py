@@ -58,7 +58,7 @@ class WhyPanel(Panel):
     def _show_band(self) -> None:
         settings = self._output.result.classifier.settings
         job = self.logic.textureJobs.band(self._volumes, self.ui.bandChooser.currentText, settings)
-        self.run(job, lambda band: show_over_scan(band, 1.0))
+        self.run(job, show_over_scan)
 
     def _save(self) -> None:
         caption = _("Save the classifier")

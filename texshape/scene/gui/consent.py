@@ -22,7 +22,9 @@ def install_maxflow(parent: Widget) -> bool:
         return False
     try:
         # Slicer's own prompt would not name the licence.
-        slicer.packaging.pip_ensure(REQUIREMENT, prompt_install=False, requester="PyMaxflow")
+        slicer.packaging.pip_ensure(
+            REQUIREMENT, prompt_install=False, requester="TextureShapeSegmentation"
+        )
     except Exception as error:
         raise TexshapeError(
             _(

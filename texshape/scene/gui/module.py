@@ -32,7 +32,7 @@ class ModuleWidget(ScriptedLoadableModuleWidget):
         self.worker = Worker(preload)
         self.panels: list[Panel] = []
         self._refreshing = False
-        self._removing = False
+        self._removing = 0  # Removing one node may remove others meanwhile.
         self._parameters: Node | None = None
         self._later = qt.QTimer()
         self._later.setSingleShot(True)
@@ -107,8 +107,8 @@ class ModuleWidget(ScriptedLoadableModuleWidget):
         self.worker.forget()
 
     def _on_removing(self, *_event: object) -> None:
-        self._removing = True
+        self._removing += 1
 
     def _on_removed(self, *_event: object) -> None:
-        self._removing = False
+        self._removing -= 1
         self._refresh_later()

@@ -3,19 +3,24 @@
 import slicer
 
 from texshape.scene import Node
+from texshape.scene.nodes.derived import made_here
 from texshape.scene.nodes.volumes import VOLUME
 
 
 def show_scan(volume: Node) -> None:
-    """Put a volume in the slice views, and fit them to it if it was not there."""
+    """Put a volume in the slice views, without the modules' own overlays."""
     views = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
+    for view in views:
+        overlay = slicer.mrmlScene.GetNodeByID(view.GetForegroundVolumeID() or "")
+        if overlay is not None and made_here(overlay):
+            view.SetForegroundVolumeID(None)
     if any(view.GetBackgroundVolumeID() != volume.GetID() for view in views):
         slicer.util.setSliceViewerLayers(background=volume, fit=True)
 
 
-def show_over_scan(volume: Node, opacity: float) -> None:
+def show_over_scan(volume: Node) -> None:
     """Lay a volume over the scan in the slice views."""
-    slicer.util.setSliceViewerLayers(foreground=volume, foregroundOpacity=opacity)
+    slicer.util.setSliceViewerLayers(foreground=volume, foregroundOpacity=0.7)
 
 
 def centre_3d_views() -> None:

@@ -49,7 +49,8 @@ class Worker:
             self.stop()
             self._folder = Path(tempfile.mkdtemp(prefix="texshape-"))
             arguments = ["-m", child.__name__, str(self._folder), *self._preload]
-            self._process.start(sys.executable, arguments)
+            # While the home module opens, sys.executable is still the application itself.
+            self._process.start(shutil.which("PythonSlicer") or sys.executable, arguments)
         return self._folder
 
     def submit(self, work: Work, progress: Progress, done: Callable[[Any], None]) -> None:
@@ -85,9 +86,11 @@ class Worker:
             logging.info(messages.decode(errors="replace"))
         self._unread += self._process.readAllStandardOutput().data()
         *lines, self._unread = self._unread.split(b"\n")
-        if lines and (latest := json.loads(lines[-1])) is not None:
-            self._progress(*latest)
-        elif lines:
+        replies = [line.partition(child.REPLY.encode())[2] for line in lines]
+        replies = [json.loads(reply) for reply in replies if reply]
+        if replies and replies[-1] is not None:
+            self._progress(*replies[-1])
+        elif replies:
             self._finish(child.take)
         elif not self._alive:
             self._finish(_report_death)

@@ -24,7 +24,7 @@ class Placement:
 
     def __init__(self, node: Node) -> None:
         self._matrix = np.eye(4)
-        self._warp = None
+        self._warp: Any = None
         parent = node.GetParentTransformNode()
         if parent is None:
             return

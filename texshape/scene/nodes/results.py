@@ -3,7 +3,7 @@
 import json
 import zlib
 from dataclasses import asdict, dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -12,15 +12,16 @@ from texshape.imaging.volume import Labels
 from texshape.review import Review
 from texshape.scene import Node
 from texshape.scene.nodes.derived import add_node, is_tied, tie
-from texshape.scene.nodes.segmentations import SEGMENTATION, own_layers, segments_of, write_labels
+from texshape.scene.nodes.segmentations import SEGMENTATION, own_layers, write_labels
+from texshape.scene.nodes.solids import show_in_3d
 from texshape.scene.nodes.volumes import Scan
 
 R = TypeVar("R")
 
 _FINGERPRINT = "texshape.fingerprint"
 _REVIEW = "texshape.review"
-# Slicer's default surfaces take seconds above this; its surface nets are six times quicker.
-_MOST_VOXELS_FOR_SINC = 2_000_000
+# Light enough to judge the texture underneath.
+_FILL_OPACITY = 0.3
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ def add_result(
     write_labels(own, tie(output, role, scan.node), scan.node)
     output.SetAttribute(_FINGERPRINT, _fingerprint(output))
     store_review(output, review)
-    _add_surfaces(output)
+    output.GetDisplayNode().SetOpacity2DFill(_FILL_OPACITY)
+    show_in_3d(output, own)
     return output
 
 
@@ -80,34 +82,5 @@ def _fingerprint(node: Node) -> str:
         if (used := layer.voxels != 0).any():
             content = layer.crop(bounding_window(used))
             corner = np.rint(content.grid.affine[:3, 3] * 10).astype(np.int64)
-            checksum = zlib.crc32(corner, zlib.crc32(content.voxels.copy(), checksum))
+            checksum = zlib.crc32(corner.tobytes() + content.voxels.tobytes(), checksum)
     return f"{checksum:08x}"
-
-
-def _add_surfaces(node: Node) -> None:
-    """Make the 3D surfaces, and let the view see through a segment that encloses another."""
-    segmentation, display = node.GetSegmentation(), node.GetDisplayNode()
-    large = any(layer.grid.size > _MOST_VOXELS_FOR_SINC for layer in own_layers(segmentation))
-    segmentation.SetConversionParameter("Conversion method", str(int(large)))
-    segmentation.SetConversionParameter("SurfaceNets smoothing", str(int(large)))
-    node.CreateClosedSurfaceRepresentation()
-    display.SetOpacity2DFill(0.3)
-    surfaces = {
-        segmentation.GetSegmentIdBySegment(segment): segment.GetRepresentation("Closed surface")
-        for segment in segments_of(segmentation)
-    }
-    for segment_id, surface in surfaces.items():
-        if any(other is not surface and _encloses(surface, other) for other in surfaces.values()):
-            display.SetSegmentOpacity3D(segment_id, 0.12)
-
-
-def _encloses(outer: Any, inner: Any) -> bool:
-    """Compare bounds, allowing a twentieth for surfaces that both end at the scan's edge."""
-    if not (outer.GetNumberOfPoints() and inner.GetNumberOfPoints()):
-        return False
-    (low, high), (inner_low, inner_high) = (
-        np.reshape(surface.GetBounds(), (3, 2)).T for surface in (outer, inner)
-    )
-    slack = (high - low) / 20
-    larger = np.prod(high - low) > np.prod(inner_high - inner_low)
-    return bool(larger and (low - slack <= inner_low).all() and (inner_high <= high + slack).all())

@@ -58,21 +58,25 @@ def write_labels(labels: Labels, node: Node, volume: Node) -> Node:
     node.CreateDefaultDisplayNodes()
     node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
     node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
-    image = _cropped_image(labels)
-    segmentation = node.GetSegmentation()
     with slicer.util.NodeModify(node):
-        segmentation.RemoveAllSegments()
-        segmentation.SetSourceRepresentationName(_VOXELS)
-        for each in labels.segments:
-            segment = slicer.vtkSegment()
-            segment.SetName(each.name)
-            segment.SetColor(*each.colour)
-            segment.SetLabelValue(each.value)
-            if each.terminology:
-                segment.SetTag(_TERMINOLOGY, each.terminology)
-            segment.AddRepresentation(_VOXELS, image)
-            segmentation.AddSegment(segment)
+        set_segments(node.GetSegmentation(), labels)
     return node
+
+
+def set_segments(segmentation: Any, labels: Labels) -> None:
+    """Replace the segments of a `vtkSegmentation` by one layer."""
+    image = _cropped_image(labels)
+    segmentation.RemoveAllSegments()
+    segmentation.SetSourceRepresentationName(_VOXELS)
+    for each in labels.segments:
+        segment = slicer.vtkSegment()
+        segment.SetName(each.name)
+        segment.SetColor(*each.colour)
+        segment.SetLabelValue(each.value)
+        if each.terminology:
+            segment.SetTag(_TERMINOLOGY, each.terminology)
+        segment.AddRepresentation(_VOXELS, image)
+        segmentation.AddSegment(segment)
 
 
 def _cropped_image(labels: Labels) -> Any:

@@ -47,7 +47,8 @@ def derive_chart(role: str, source: Node | None, table: Node, y_column: int, *, 
     chart = derive("vtkMRMLPlotChartNode", f"{role} chart", source, f"{name} chart")
     chart.SetAndObservePlotSeriesNodeID(series.GetID())
     chart.SetTitle(role[0].upper() + role[1:])
-    chart.SetXAxisTitle(table.GetColumnName(0))
+    # Slicer numbers the bars, and shows their names as tooltips only.
+    chart.SetXAxisTitle(table.GetColumnName(0) + " (point at a bar for its name)" * bars)
     chart.SetYAxisTitle(table.GetColumnName(y_column))
     chart.SetLegendVisibility(False)
     return chart

@@ -22,6 +22,8 @@ from texshape.scene.work.memory import Memory
 
 RUN = b"run\n"
 FORGET = b"forget\n"
+# Tells a reply from whatever a launcher prints.
+REPLY = "texshape: "
 _PARCEL = "parcel"
 
 
@@ -79,7 +81,7 @@ def _listen(orders: BinaryIO, commands: queue.Queue[bytes], folder: Path) -> Non
 
 def _do_job(folder: Path, memory: Memory, replies: TextIO) -> None:
     def progress(fraction: float, step: str) -> None:
-        replies.write(json.dumps([float(fraction), step]) + "\n")
+        replies.write(f"{REPLY}{json.dumps([float(fraction), step])}\n")
 
     try:
         put(folder, take(folder)(memory, progress))
@@ -89,7 +91,7 @@ def _do_job(folder: Path, memory: Memory, replies: TextIO) -> None:
         put(folder, TexshapeError("There is not enough memory. Crop the scan, or close others."))
     except Exception:
         put(folder, RuntimeError(traceback.format_exc()))
-    replies.write("null\n")
+    replies.write(f"{REPLY}null\n")
 
 
 if __name__ == "__main__":
