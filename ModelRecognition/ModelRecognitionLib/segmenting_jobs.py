@@ -7,6 +7,7 @@ from ModelRecognitionLib.assembly import read_pose, show_pose
 from ModelRecognitionLib.marks import Marks
 from texshape.anatomy.model import AnatomyModel
 from texshape.anatomy.segment import AnatomyResult, ObjectResult
+from texshape.errors import InputError
 from texshape.scene import Node
 from texshape.scene.job import Job
 from texshape.scene.nodes.derived import derive
@@ -22,7 +23,7 @@ def recognise(volume: Node, model: AnatomyModel) -> Job[Node]:
     def show(found: work.Found) -> Node:
         return show_pose(model, volume, found, visible=True)
 
-    return Job((volume,), partial(work.recognise, read_scan(volume).volume, model), show)
+    return Job((volume,), partial(work.recognise, _read(volume, model).volume, model), show)
 
 
 def ball_scale(volume: Node, model: AnatomyModel) -> Job[Node]:
@@ -32,14 +33,14 @@ def ball_scale(volume: Node, model: AnatomyModel) -> Job[Node]:
         name = f"{volume.GetName()} {roles.BALL_SCALE}"
         return write_volume(found.ball_scale, derive(VOLUME, roles.BALL_SCALE, volume, name))
 
-    return Job((volume,), partial(work.recognise, read_scan(volume).volume, model), show)
+    return Job((volume,), partial(work.recognise, _read(volume, model).volume, model), show)
 
 
 def segment(
     volume: Node, model: AnatomyModel, pose: Node | None, marks: Marks, output: Node | None
 ) -> Job[Output[AnatomyResult]]:
     """Delineate from `pose`. With none, recognise it, and leave it in the scene to be dragged."""
-    scan = read_scan(volume)
+    scan = _read(volume, model)
 
     def show(outcome: tuple[work.Found, AnatomyResult]) -> Output[AnatomyResult]:
         recognised, result = outcome
@@ -59,6 +60,12 @@ def show_result(result: AnatomyResult, scan: Scan, output: Node | None) -> Outpu
     titles = "Object", "Volume (ml)", "Confidence", "Review"
     table = derive_table(roles.OBJECTS, node, titles, map(_object_row, result.objects))
     return Output(node, table, result.review, result)
+
+
+def _read(volume: Node, model: AnatomyModel) -> Scan:
+    if not isinstance(model, AnatomyModel):
+        raise InputError(f"Expected a model, but got a {type(model).__name__}. Use loadModel.")
+    return read_scan(volume)
 
 
 def _object_row(found: ObjectResult) -> tuple[str, float, float, str]:

@@ -110,8 +110,8 @@ def _read(cases: Cases) -> tuple[tuple[Node, ...], work.Cases]:
 def _case_row(case: CaseSurvey) -> tuple[str, str, str]:
     complete = case.usable and not case.missing and len(case.objects) > 1
     objects = f"all {len(case.objects)}" if complete else ", ".join(case.objects)
-    problems = [*(f"No {name}." for name in case.missing), *case.problems]
-    return case.name, objects, " ".join(problems) or "none"
+    problems = [*(f"no {name}" for name in case.missing), *case.problems]
+    return case.name, objects, "; ".join(each.rstrip(".") for each in problems) or "none"
 
 
 def _score_table(scores: work.Scores) -> Node:

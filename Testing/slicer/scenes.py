@@ -4,6 +4,7 @@ import numpy as np
 import slicer
 import vtk
 from scipy.spatial.transform import Rotation
+from vtkmodules.util.numpy_support import numpy_to_vtk
 
 from texshape.imaging.volume import Labels
 from texshape.scene.nodes.derived import add_node
@@ -78,9 +79,7 @@ def warp(displacement, origin, spacing):
     field.SetDimensions(*displacement.shape[2::-1])
     field.SetOrigin(*origin)
     field.SetSpacing(*spacing)
-    field.GetPointData().SetScalars(
-        vtk.util.numpy_support.numpy_to_vtk(displacement.reshape(-1, 3), deep=True)
-    )
+    field.GetPointData().SetScalars(numpy_to_vtk(displacement.reshape(-1, 3), deep=True))
     transform = slicer.vtkOrientedGridTransform()
     transform.SetDisplacementGridData(field)
     return transform

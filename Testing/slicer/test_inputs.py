@@ -288,3 +288,12 @@ def test_markup_in_names_stays_text_in_the_panel(texture_module, knee):
 def test_the_console_refuses_what_is_no_scan(texture_module, make, said):
     with pytest.raises(InputError, match=said):
         texture_module.logic.segment(make(), 2)
+
+
+def test_the_console_says_what_training_and_a_model_are(texture_module, model_module, abdomen):
+    roi = box_at("bone_1", (0, 0, 0), (9, 9, 9))
+    for training in ([roi], {"bone": roi}, "knee.npz"):
+        with pytest.raises(InputError, match="Give the training as"):
+            texture_module.logic.segment(abdomen, training)
+    with pytest.raises(InputError, match="loadModel"):
+        model_module.logic.segment(abdomen, "model.npz")

@@ -112,6 +112,17 @@ def test_an_existing_roi_joins_one_class_only(panel, knee):
     assert counts[2:] == [len(knee.boxes["muscle"]) + 1, len(knee.boxes["tissue"]) - 1]
 
 
+def test_loaded_rois_join_the_classes_that_they_are_named_after(panel):
+    classes = panel.classes
+    press(classes, "kneeButton")
+    assert "No ROI is named" in press(classes, "matchButton")
+    for name in ("bone_1", "bone_2", "muscle", "R_1"):
+        add_box(Box(name, np.zeros(3), np.ones(3)), WHITE)
+    press(classes, "matchButton")
+    assert [row[1] for row in rows_of(classes.ui.classTable)] == ["0", "2", "1", "0"]
+    assert classes.status.label.text == ""
+
+
 def test_painted_segments_train_beside_the_boxes(panel, knee):
     painted = add_node(SEGMENTATION, "strokes")
     grid = knee.phantom.volume.grid

@@ -3,6 +3,8 @@
 from itertools import count
 from typing import NamedTuple
 
+import slicer
+
 from texshape.errors import InputError
 from texshape.imaging.standard import standard_segment
 from texshape.imaging.terminology import KNEE_CLASSES
@@ -88,6 +90,19 @@ class ClassList:
             kept = [node for node in self._state.nodes(each.role) if node is not roi]
             self._state.set_nodes(each.role, [*kept, roi] if each.key == entry.key else kept)
         colour_markup(roi, entry.colour)
+
+    def assign_by_name(self) -> None:
+        """Give each ROI in the scene to the class that it is named after."""
+        from texshape.imaging.files.markups import class_name
+
+        classes = {entry.name: entry for entry in self.entries}
+        named = [(class_name(roi.GetName()), roi) for roi in slicer.util.getNodesByClass(ROI)]
+        if not any(name in classes for name, _ in named):
+            raise InputError("No ROI is named after a class, as bone_1 is after bone.")
+        with self._state.changing():
+            for name, roi in named:
+                if name in classes:
+                    self.assign(classes[name], roi)
 
     def blank_box(self, entry: Entry) -> Node:
         """Return a box of this class that waits to be drawn."""

@@ -96,6 +96,10 @@ def band(volumes: Sequence[Node], name: str, settings: TextureSettings) -> Job[N
 
 def _training(boxes: Boxes, colours: Mapping[str, Colour]) -> tuple[Training, list[Node]]:
     """Order the classes by name, so that they get the label values that the command gives."""
+    if not isinstance(boxes, Mapping) or not all(isinstance(r, Sequence) for r in boxes.values()):
+        raise InputError(
+            'Give the training as {"bone": [roi, ...], ...}, an int, or a loaded classifier.'
+        )
     classes = []
     for name in sorted(boxes, key=str.casefold):
         item = TextureClass(name, tuple(map(read_box, boxes[name])))

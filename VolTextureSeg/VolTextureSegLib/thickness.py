@@ -55,6 +55,7 @@ def show_thickness(maps: Sequence[ThicknessMap], segmentation: Node) -> None:
         if number == 0:
             legend = slicer.modules.colors.logic().AddDefaultColorLegendDisplayNode(node)
             legend.SetTitleText(_ARRAY)
+            legend.SetNumberOfLabels(top + 1)
 
 
 def _colour_scale() -> Node:

@@ -115,7 +115,11 @@ class BuildPanel(Panel):
 
     def _check(self) -> None:
         self._review = None
-        self.run(self.logic.trainingJobs.check(self.cases.cases), self.cases.note)
+        self.run(self.logic.trainingJobs.check(self.cases.cases), self._note)
+
+    def _note(self, checked: Any) -> str:
+        self.cases.note(checked)
+        return _("The cases are checked; look at their problems before you build.")
 
     def _build(self) -> None:
         self.run(self.logic.trainingJobs.build(self.cases.cases, self.settings()), self._use)

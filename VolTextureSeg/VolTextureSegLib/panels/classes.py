@@ -35,6 +35,7 @@ class ClassesPanel(Panel):
         self.on_click(ui.removeClassButton, lambda: self.classes.remove(self._selected))
         self.on_click(ui.addBoxButton, self._add_box)
         self.on_click(ui.useRoiButton, self._use_roi)
+        self.on_click(ui.matchButton, self.classes.assign_by_name)
 
     def missing(self) -> str:
         """Say what the training still lacks."""
@@ -67,6 +68,7 @@ class ClassesPanel(Panel):
         )
         self.offer(ui.addBoxButton, no_class)
         self.offer(ui.removeClassButton, no_class)
+        self.offer(ui.matchButton, no_class)
         self.offer(ui.useRoiButton, no_class or no_roi)
 
     @property

@@ -102,8 +102,14 @@ class Panel:
         widget.connect(signal, slot)
 
     def on_click(self, button: Widget, action: Callable[[], object]) -> None:
-        """Call `action` when a button is pressed."""
-        self.on(button, "clicked()", action)
+        """Call `action` when a button is pressed, which also dismisses the last message."""
+
+        def afresh() -> None:
+            if self._job_inputs is None:
+                self.status.say("")
+            action()
+
+        self.on(button, "clicked()", afresh)
 
     def offer(self, button: Widget, missing: str = "", hint: Widget | None = None) -> None:
         """Enable a button, or else say what is `missing`, in its tooltip and in a `hint` label."""
