@@ -15,6 +15,9 @@ _DRIFT = 0.1
 _SHIFTING_ROUNDS = 8
 # An appearance's old mean counts as this many cells of the new scan.
 _INERTIA = 20
+# In log-likelihood a cell. Matched landmarks fit a little better even where they are wrong, as
+# when a smaller field of view holds less air.
+_CLEARLY_BETTER = 0.8
 
 
 def landmarks(samples: Array) -> Array:
@@ -26,7 +29,7 @@ def adapted(looks: Appearances, trained: Array, energies: Array, samples: Array)
     """Fit `looks` to `samples`, given the training scan's landmarks and which are `energies`.
 
     Matching the landmarks is right for the same anatomy with other noise, and leaving the means
-    is right for other shares of the same textures. The one that fits better is kept.
+    is right for other shares of the same textures. The fit to the samples decides.
     """
     samples = thinned(samples)
     looks = replace(looks, covariances=looks.covariances + _DRIFT**2 * np.outer(energies, energies))
@@ -35,10 +38,15 @@ def adapted(looks: Appearances, trained: Array, energies: Array, samples: Array)
         for means, old, new in zip(looks.means.T, trained.T, landmarks(samples).T, strict=True)
     ]
     matched = replace(looks, means=looks.means + np.transpose(moves))
-    starts = [_shifted(start, samples) for start in (looks, matched)]
-    best = min(starts, key=lambda start: _costs(start, samples).min(axis=0).mean())
-    counts, sums = _tally(best, samples)
-    return replace(best, means=(sums + _INERTIA * best.means) / (counts[:, None] + _INERTIA))
+    plain, matched = _shifted(looks, samples), _shifted(matched, samples)
+    gain = _costs(plain, samples).min(axis=0).mean() - _costs(matched, samples).min(axis=0).mean()
+    return matched if gain > _CLEARLY_BETTER else plain
+
+
+def settled(looks: Appearances, samples: Array) -> Appearances:
+    """Move each appearance to the mean of the samples that it fits best."""
+    counts, sums = _tally(looks, thinned(samples))
+    return replace(looks, means=(sums + _INERTIA * looks.means) / (counts[:, None] + _INERTIA))
 
 
 def _shifted(looks: Appearances, samples: Array) -> Appearances:

@@ -30,7 +30,10 @@ _TYPICAL = 2.6
 # limit is below that of texture, so reach breaks ties and plain texture still wins.
 _REACH, _MOST_REACH = 4.0, 6.0
 # The first round has the boxes alone; each later one also has the regions found before.
-_ROUNDS = 3
+# A large level has cells enough to learn from in one more round, and rounds there take time.
+_ROUNDS, _ROUNDS_IF_LARGE, _LARGE = 4, 2, 2**16
+# Only a class within this cost of the best, in a cell or next to it, enters the cut there.
+_PLAUSIBLE = 6.0
 # Far above all that edges and texture can offer against the user's own example.
 _CERTAIN = 1000.0
 # A core is a window of which this share is typical of one class.
@@ -70,40 +73,48 @@ class Context:
 
     def classify(self, looks: Appearances, seeds: Seeds, progress: Progress) -> TopLevel:
         """Label the cells, and learn the classes again from the regions. Seeds keep their class."""
+        progress(0, "Classifying")
         costs, typical = self._evidence(looks)
         cores = self._cores(costs, typical, _BESIDE_BOXES if seeds else _WITHOUT_BOXES)
         terrain = Terrain(self._steps, self._shape, self._lengths, seeds or cores, len(costs))
-        labels = None
-        for done in range(1, _ROUNDS + 1):
-            progress((done - 1) / _ROUNDS, "Classifying")
-            remoteness = terrain.remoteness(seeds, cores, costs)
-            total = costs + np.minimum(_REACH * remoteness, _MOST_REACH)
-            for index, cells in seeds:
-                total[index, cells] -= _CERTAIN
-            labels = expand_labels(total, self._edges, terrain.cut_costs, labels, sweeps=1)
-            if done == _ROUNDS:
+        labels = self._label(terrain, seeds, cores, costs)
+        rounds = _ROUNDS_IF_LARGE if len(labels) > _LARGE else _ROUNDS
+        for done in range(1, rounds):
+            progress(done / rounds, "Classifying")
+            members = self._members(labels, typical[labels, np.arange(len(labels))])
+            if not members:
                 break
-            sure = self._inner(labels, (remoteness == 0) & typical)
-            if not sure.any():
-                break
-            looks = looks.joined(fit_normals(self._members(labels, sure)))
+            looks = looks.joined(fit_normals(members))
             costs, typical = self._evidence(looks)
             cores = [*cores, *self._cores(costs, typical, _BESIDE_BOXES)]
-        labels = np.asarray(labels, dtype=np.uint8).reshape(self._shape)
-        return TopLevel(labels, costs.reshape(-1, *self._shape))
+            labels = self._label(terrain, seeds, cores, costs, labels)
+        return TopLevel(
+            labels.astype(np.uint8).reshape(self._shape), costs.reshape(-1, *self._shape)
+        )
 
     def describe(self, labels: Array, looks: Appearances) -> Appearances:
         """Add to `looks` the appearances of all that the classes took, for use without boxes."""
-        inside = self._filled & ~boundary(labels).ravel()
-        members = self._members(labels.ravel(), inside)
+        members = self._members(labels.ravel(), self._filled)
         return looks.joined(fit_appearances(members)) if members else looks
 
-    def _inner(self, labels: Array, agreed: Array) -> Array:
-        """Mark the cells off the boundaries for whose own class `agreed` holds."""
-        inside = ~boundary(labels.reshape(self._shape)).ravel()
-        return inside & agreed[labels, np.arange(len(labels))]
+    def _label(
+        self, terrain: Terrain, seeds: Seeds, cores: Seeds, costs: Array, start: Array | None = None
+    ) -> Array:
+        """Minimise the costs of texture, remoteness and boundaries together."""
+        total = costs + np.minimum(_REACH * terrain.remoteness(seeds, cores, costs), _MOST_REACH)
+        for index, cells in seeds:
+            total[index, cells] -= _CERTAIN
+        plausible = (total < total.min(axis=0) + _PLAUSIBLE).reshape(-1, *self._shape)
+        allowed = np.array([mask | boundary(mask) for mask in plausible]).reshape(total.shape)
+        best = total.argmin(axis=0)
+        if start is not None:
+            best = np.where(allowed[start, np.arange(len(start))], start, best)
+        total[~allowed] = np.inf
+        return expand_labels(total, self._edges, terrain.cut_costs, best, sweeps=1)
 
     def _members(self, labels: Array, among: Array) -> list[tuple[int, Array]]:
+        """Return each class's features in the cells `among` that are off its boundaries."""
+        among = among & ~boundary(labels.reshape(self._shape)).ravel()
         groups = [np.flatnonzero(among & (labels == index)) for index in range(labels.max() + 1)]
         return [(k, self._features[thinned(cells)]) for k, cells in enumerate(groups) if len(cells)]
 

@@ -15,8 +15,8 @@ _LEAST_GAIN = 0.02
 _AMPLE = 20.0
 # The paper's preset stops within this many points of the inclusion curve's lowest error.
 _NEAR_BEST = 0.5
-# Guessing errs half the time; a pair that errs over half as often is not told apart.
-_CONFUSED = 0.25
+# Guessing errs half the time; a pair that errs on a fifth of its cells is not told apart.
+_CONFUSED = 0.2
 # Enough of each class for an error rate.
 _TESTED = 1000
 

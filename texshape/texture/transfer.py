@@ -13,7 +13,7 @@ from texshape.imaging.volume import Labels, label_type
 from texshape.progress import Progress, span
 from texshape.review import Review
 from texshape.settings import Method
-from texshape.texture.adaptation import adapted
+from texshape.texture.adaptation import adapted, settled
 from texshape.texture.appearance import misfit
 from texshape.texture.classifier import Classifier
 from texshape.texture.levels import nearest_level
@@ -25,7 +25,7 @@ from texshape.texture.workspace import Source, Workspace
 
 _NYQUIST = 0.5
 # A scan is unlike the training scan when its cells lie this many times as far from the classes,
-_MOST_MISFIT = 2.5
+_MOST_MISFIT = 2.0
 # or when a class that takes over 1% shrinks or grows by this factor.
 _NOTABLE_SHARE, _MOST_SHARE_CHANGE = 0.01, 4.0
 
@@ -57,10 +57,12 @@ def transfer(
     features = work.measured(items, level, span(progress, 0.05, 0.55))
     stages = Stages(work, items, features, level, min(level, settings.level or level))
     looks, samples = classifier.appearances.keeping(list(kept)), stages.samples()
-    if settings.method is Method.DEFAULT:
+    adapting = settings.method is Method.DEFAULT
+    if adapting:
         energies = np.array([item.is_energy for item in items])
         looks = adapted(looks, classifier.landmarks[:, list(kept)], energies, samples)
-    classes, _ = stages.run(looks, (), span(progress, 0.55, 0.98))
+    start = settled(looks, samples) if adapting else looks
+    classes, _ = stages.run(start, (), span(progress, 0.55, 0.98))
     if misfit(looks, samples) > _MOST_MISFIT * classifier.misfit:
         reasons += (
             (
