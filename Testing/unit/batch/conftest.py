@@ -61,6 +61,15 @@ def tidy_cohort(tmp_path_factory, people):
 
 
 @pytest.fixture(scope="session")
+def evaluation(tmp_path_factory, tidy_cohort):
+    """The manual's example of `evaluate`, run in this process."""
+    words = "evaluate", tidy_cohort, "--folds", 2, "--objects", "spleen", "--method", "paper"
+    folder = tmp_path_factory.mktemp("scores")
+    texshape(*words, "--jobs", 1, "-o", folder)
+    return SimpleNamespace(words=words, folder=folder)
+
+
+@pytest.fixture(scope="session")
 def untidy_cohort(tmp_path_factory, people):
     """Five cases, each labelled in another untidy way."""
     folder = tmp_path_factory.mktemp("cohort")

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import shutil
 import subprocess
 import sys
 
@@ -108,19 +109,21 @@ def test_a_batch_equals_single_runs_and_says_what_made_it(abdomen, tmp_path):
     assert [case["resumed"] for case in texshape(*words).cases] == [True, True]
 
 
-def test_evaluate_gives_the_same_scores_on_a_cluster(tidy_cohort, scheduler, tmp_path):
-    words = "evaluate", tidy_cohort, "--method", "paper", "--objects", "spleen", "--folds", 2
-    texshape(*words, "-o", tmp_path / "here", "--jobs", 1)
-    texshape(*words, "-o", tmp_path / "dask", "--scheduler", scheduler)
-    assert len(contents(tmp_path / "here", "*.nrrd")) == 6
-    assert contents(tmp_path / "dask", "*.nrrd") == contents(tmp_path / "here", "*.nrrd")
-    first = rows_of(tmp_path / "here/results.csv")[0]
-    pair = tmp_path / "here/phantom_00.seg.nrrd", tidy_cohort / "phantom_00.seg.nrrd"
-    assert float(first["dice"]) == pytest.approx(
-        texshape("compare", *pair).case["objects"][3]["dice"], abs=1e-5
-    )
-    assert float(first["pose_translation_mm"]) > 0
-    assert all(case["resumed"] for case in texshape(*words, "-o", tmp_path / "here", "-j", 1).cases)
+def test_evaluate_gives_the_scores_that_compare_gives(evaluation, tidy_cohort):
+    rows = rows_of(evaluation.folder / "results.csv")
+    assert [row["case"] for row in rows] == [f"phantom_0{number}" for number in range(6)]
+    pair = (folder / "phantom_00.seg.nrrd" for folder in (evaluation.folder, tidy_cohort))
+    spleen = texshape("compare", *pair).case["objects"][3]
+    assert float(rows[0]["dice"]) == pytest.approx(spleen["dice"], abs=1e-5)
+    assert float(rows[0]["pose_translation_mm"]) > 0
+
+
+def test_a_cluster_completes_an_evaluation_with_the_same_results(evaluation, scheduler, tmp_path):
+    folder = shutil.copytree(evaluation.folder, tmp_path / "scores")
+    (folder / "phantom_03.seg.nrrd").unlink()
+    cases = texshape(*evaluation.words, "-o", folder, "--scheduler", scheduler).cases
+    assert [case["case"] for case in cases if not case["resumed"]] == ["phantom_03"]
+    assert contents(folder, "*.nrrd") == contents(evaluation.folder, "*.nrrd")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The examples of the manual's command pages, run on smaller phantoms in the demo's layout."""
 
+import ast
 import re
 import shlex
 import shutil
@@ -14,7 +15,7 @@ DOCS = Path(__file__).parents[3] / "docs"
 
 
 @pytest.fixture
-def demo(knee, abdomen, tidy_cohort, tmp_path, monkeypatch):
+def demo(knee, abdomen, tidy_cohort, evaluation, tmp_path, monkeypatch):
     files = {
         "phantoms/knee.nrrd": knee.scan,
         "phantoms/boxes": knee.boxes,
@@ -27,6 +28,8 @@ def demo(knee, abdomen, tidy_cohort, tmp_path, monkeypatch):
     (tmp_path / "demo/phantoms/new").mkdir(parents=True)
     for name, source in files.items():
         (shutil.copytree if source.is_dir() else shutil.copy)(source, tmp_path / "demo" / name)
+    # With its results in place, the example of `evaluate` does not train a second time.
+    shutil.copytree(evaluation.folder, tmp_path / "scores")
     monkeypatch.chdir(tmp_path)
 
 
@@ -48,3 +51,13 @@ def test_every_example_runs(page, scheduler):
             if build_parser().parse_args(words).command != "demo":
                 quicker = ["--method", "paper"] if words[0] == "train" else []
                 assert texshape(*words, *quicker).cases
+
+
+def test_every_message_on_the_troubleshooting_page_is_one_of_the_products():
+    folders = (DOCS.parent / name for name in ("texshape", "VolTextureSeg", "ModelRecognition"))
+    trees = (ast.parse(path.read_bytes()) for folder in folders for path in folder.rglob("*.py"))
+    nodes = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    texts = "\n".join(node.value for node in nodes if isinstance(node.value, str))
+    quoted = re.findall(r"\*\*(.+?)\*\*", (DOCS / "troubleshooting.md").read_text("utf-8"))
+    assert quoted
+    assert [message for message in quoted if message not in texts] == []

@@ -26,7 +26,7 @@ class SegmentJob:
     """Recognition and delineation. The model travels as its path, and each worker loads it once."""
 
     command: ClassVar[str] = "segment"
-    bytes_per_voxel: ClassVar[int] = 14
+    bytes_per_voxel: ClassVar[int] = 10
 
     model: Path
     recipe: Mapping[str, Any]

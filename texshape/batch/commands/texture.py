@@ -35,7 +35,7 @@ class TextureJob:
     """M-VTS, taught by boxes, painted layers, a number of classes or a classifier."""
 
     command: ClassVar[str] = "texture"
-    bytes_per_voxel: ClassVar[int] = 40
+    bytes_per_voxel: ClassVar[int] = 32
 
     teacher: Training | tuple[Labels, ...] | int | Classifier
     settings: TextureSettings

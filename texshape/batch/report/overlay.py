@@ -15,6 +15,8 @@ from texshape.imaging.volume import Colour, Labels, Volume, default_colour
 _SIDE = 320
 _GAP = 4
 _TINT = 0.2
+# How far the window reaches beyond the middle greys, in units of their spread.
+_WINDOW_SPREADS = 3
 # Short of white, which is kept for the reference.
 _BRIGHTEST = 220
 # The eye needs no more greys, and a report of hundreds of cases is half the size.
@@ -88,7 +90,7 @@ def _panel(planes: list[Array], spacing: Array, labels: Labels) -> Array:
     pixels = np.maximum(np.rint(_SIDE * shape * spacing / (shape * spacing).max()), 1).astype(int)
     places = [(np.arange(new) + 0.5) * old / new for old, new in zip(shape, pixels, strict=True)]
     nearest = np.ix_(*(place.astype(int) for place in places))
-    picture = np.repeat(_grey(planes[0], places)[..., None], 3, axis=2)
+    picture = np.repeat(_grey(planes[0], _grey_range(*planes[:2]), places)[..., None], 3, axis=2)
     order = {segment.value: index for index, segment in enumerate(labels.segments, 1)}
     objects = renumbered(planes[1][nearest], order, np.dtype(int))
     colours = 255 * np.array([(0, 0, 0), *overlay_colours(labels).values()])[objects]
@@ -101,11 +103,25 @@ def _panel(planes: list[Array], spacing: Array, labels: Labels) -> Array:
     return np.clip(picture, 0, 255).astype(np.uint8)
 
 
-def _grey(plane: Array, places: list[Array]) -> Array:
-    """Window a slice and interpolate it. Its lowest value, often padding, sets no window."""
-    values = plane[np.isfinite(plane)].astype(float)
-    values = values[values > values.min()] if values.size else values
-    low, high = np.percentile(values, (1, 99.5)) if values.size else (0, 0)
+def _grey_range(plane: Array, objects: Array) -> tuple[float, float]:
+    """Choose a window that suits the labels' box, so that bone does not leave soft tissue black."""
+    finite = plane[np.isfinite(plane)]
+    # The lowest value is often padding.
+    usable = np.isfinite(plane) & (plane > (finite.min() if finite.size else 0))
+    if not usable.any():
+        return 0.0, 0.0
+    low, high = np.percentile(plane[usable].astype(float), (1, 99.5))
+    box = occupied(objects[None])[1:]
+    if objects.any() and usable[box].any():
+        lower, upper = np.percentile(plane[box][usable[box]].astype(float), (20, 80))
+        reach = _WINDOW_SPREADS * (upper - lower) or np.inf
+        low, high = max(low, lower - reach), min(high, upper + reach)
+    return low, max(low, high)
+
+
+def _grey(plane: Array, grey_range: tuple[float, float], places: list[Array]) -> Array:
+    """Window a slice and interpolate it."""
+    low, high = grey_range
     grey = np.clip(np.nan_to_num(plane.astype(float), nan=low), low, high) - low
     grey *= _BRIGHTEST / ((high - low) or 1)
     for place in places:
