@@ -36,7 +36,7 @@ def learn_preparation(cohort: Survey, scales: Scales, settings: TrainingSettings
     scale, fixed = IntensityScale.learn(greys), None
     if not settings.standardise:
         floor, median, bright = np.median([(e.floor, e.median, e.bright) for e in greys], axis=0)
-        fixed = GreyLandmarks(floor, median, bright, scale.is_hounsfield)
+        fixed = GreyLandmarks(floor, median, bright, scale.is_hounsfield, scale.soft_share)
     if settings.method is Method.PAPER:
         mr_spacing = None if scale.is_hounsfield or fixed else scales.working_mm
         return Preparation(
@@ -61,7 +61,7 @@ def gather_material(
     material = Material([], [], [])
     for case, placement in zip(cohort.cases, placements, strict=True):
         progress(len(material.scans) / len(placements), "Preparing scans")
-        scan = preparation.standard(scan_content(cases[case.index].volume))
+        scan, _ = preparation.standard(scan_content(cases[case.index].volume))
         coarse = preparation.coarse(scan)
         material.scans.append(coarse)
         labels = painted(case.outlines, coarse.grid)

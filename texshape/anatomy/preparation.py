@@ -13,9 +13,11 @@ from texshape.imaging.mesh import Mesh
 from texshape.imaging.mr import corrected_and_denoised
 from texshape.imaging.orientation import canonical
 from texshape.imaging.separable import regrid
+from texshape.imaging.shading import without_shading
 from texshape.imaging.standardise import GreyLandmarks, IntensityScale, StandardScan, grey_landmarks
 from texshape.imaging.volume import Volume
 from texshape.recognition.coarse import CoarseScan, coarse_scan
+from texshape.review import Review
 
 # A scan's own spacing is kept when it is this near the wanted one: resampling would only blur it.
 _NEAR_ENOUGH = 1.3
@@ -37,7 +39,7 @@ def scan_content(volume: Volume) -> Volume:
 def working_grid(scan: Grid, spacing: Array, meshes: Sequence[Mesh | None], errors: Array) -> Grid:
     """Return the grid on which a scan is delineated: round the shapes, with room to move."""
     whole = _respaced(scan, spacing)
-    points = np.concatenate([mesh.points for mesh in meshes if mesh] or [[scan.centre]])
+    points = np.concatenate([mesh.points for mesh in meshes if mesh] or [scan.centre[None]])
     window = whole.window(points, 1.5 * BAND_REACH * errors.max())
     return whole.crop(window) if all(part.stop > part.start for part in window) else whole
 
@@ -61,15 +63,31 @@ class Preparation:
     mr_spacing: Array | None = None
     fixed_landmarks: GreyLandmarks | None = None
 
-    def standard(self, scan: Volume) -> StandardScan:
+    def standard(self, scan: Volume) -> tuple[StandardScan, Review]:
         """Put a scan from `scan_content` on the model's intensity scale."""
+        greys = grey_landmarks(scan.voxels)
+        doubt = self._doubt(greys)
         if self.mr_spacing is not None:
             grid = _respaced(scan.grid, self.mr_spacing)
             voxels = regrid(scan.voxels, scan.grid, grid)
             scan = corrected_and_denoised(replace(scan, voxels=voxels, grid=grid))
-        return StandardScan(
-            scan, *self.scale.curve(self.fixed_landmarks or grey_landmarks(scan.voxels))
-        )
+            greys = grey_landmarks(scan.voxels)
+        elif (
+            self.scale.is_hounsfield
+            and not self.fixed_landmarks
+            and (even := without_shading(scan, greys))
+        ):
+            scan, greys = even, grey_landmarks(even.voxels)
+            doubt = "it is shaded, which CT should not be"
+        review = Review((f"The scan has unfamiliar intensities: {doubt}.",) if doubt else ())
+        return StandardScan(scan, *self.scale.curve(self.fixed_landmarks or greys)), review
+
+    def _doubt(self, greys: GreyLandmarks) -> str:
+        if self.scale.is_hounsfield and not self.scale.is_calibrated(greys):
+            return "the model was trained on CT, and these are not Hounsfield units"
+        if greys.is_hounsfield and not self.scale.is_hounsfield:
+            return "it looks like CT, and the model was not trained on CT"
+        return ""
 
     def coarse(self, scan: StandardScan) -> CoarseScan:
         """Down-sample a scan to cubes, and measure its ball scale."""

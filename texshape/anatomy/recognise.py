@@ -8,7 +8,7 @@ from texshape.anatomy.model import AnatomyModel
 from texshape.anatomy.preparation import scan_content
 from texshape.imaging.grid import Array, Grid
 from texshape.imaging.mesh import Mesh
-from texshape.imaging.standardise import StandardScan, grey_landmarks
+from texshape.imaging.standardise import StandardScan
 from texshape.imaging.volume import Volume
 from texshape.progress import Progress, silent, span
 from texshape.recognition.found import Found, found_objects
@@ -43,9 +43,7 @@ class Recognition:
 def recognise(volume: Volume, model: AnatomyModel, progress: Progress = silent) -> Recognition:
     """Place the model's assembly in a scan, in one shot."""
     progress(0, "Preparing the scan")
-    content = scan_content(volume)
-    review = _modality_review(content, model)
-    scan = model.preparation.standard(content)
+    scan, review = model.preparation.standard(scan_content(volume))
     progress(0.2, "Measuring ball scale")
     coarse = model.preparation.coarse(scan)
     shapes = model.assembly.shapes
@@ -65,6 +63,9 @@ def recognise(volume: Volume, model: AnatomyModel, progress: Progress = silent) 
     else:
         ballot, pose = None, model.relationship.pose(coarse)
         found = Found((), tuple(shape.mean.moved(pose) for shape in shapes), pose[:3, 3])
+        review += Review(
+            warnings=("The published pose is often far off, and cannot be checked: look at it.",)
+        )
     if (degrees := rotation_degrees(pose)) > _MOST_DEGREES:
         review += Review(
             (f"The pose is implausible: it is turned {degrees:.0f} degrees from training.",)
@@ -75,15 +76,3 @@ def recognise(volume: Volume, model: AnatomyModel, progress: Progress = silent) 
     )
     ball_scale = Volume(coarse.weighted_radii, coarse.grid, "ball scale")
     return Recognition(pose, meshes, ball_scale, review, volume.grid, scan, ballot, found)
-
-
-def _modality_review(scan: Volume, model: AnatomyModel) -> Review:
-    is_ct = grey_landmarks(scan.voxels).is_hounsfield
-    if is_ct == model.preparation.scale.is_hounsfield:
-        return Review()
-    cause = (
-        "it looks like CT, and the model was not trained on CT"
-        if is_ct
-        else "the model was trained on CT, and these are not Hounsfield units"
-    )
-    return Review((f"The scan has unfamiliar intensities: {cause}.",))

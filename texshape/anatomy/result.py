@@ -7,13 +7,13 @@ import numpy as np
 from texshape.anatomy.confidence import TRUSTED, Findings, judge_absence, judge_object, traits
 from texshape.anatomy.model import AnatomyModel
 from texshape.anatomy.recognise import Recognition
+from texshape.delineation.energy import expected_dice
 from texshape.delineation.igcasm import Round
 from texshape.imaging.grid import Array, transform_points
 from texshape.imaging.mesh import Mesh
 from texshape.imaging.raster import occupancy
 from texshape.imaging.separable import regrid
 from texshape.imaging.volume import Labels, Segment
-from texshape.numerics.perceptron import sigmoid
 from texshape.recognition.found import share_in_view
 from texshape.review import Review
 from texshape.shape.outline import reaches_edge
@@ -90,7 +90,7 @@ def _findings(
         (measured - model.norms.means[index]) / model.norms.spreads[index],
         support,
         _overlap(mask, occupancy(mesh, grid)),
-        _overlap(mask, sigmoid(odds.values)),
+        expected_dice(odds.values),
         reaches_edge(mask, grid, recognition.scan.volume.grid),
     )
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from texshape.imaging.grid import Array, Grid
 from texshape.shape.model import Assembly
-from texshape.tune import P
 
 # Budgets that keep training near a minute, whatever the size of the scans.
 _MOST_COARSE_VOXELS = 700_000
@@ -27,10 +26,8 @@ class Scales:
 def derive_scales(assembly: Assembly, grids: Sequence[Grid], coarse_mm: float | None) -> Scales:
     """Derive the lengths; `coarse_mm` overrides the first."""
     derived = _coarse_spacing(assembly, grids)
-    # A recognised shape is off by about half a coarse voxel, and by more if it is bulky.
-    errors = P("e0", 0.5) * derived + P("e1", 0.18) * np.array(
-        [shape.depth for shape in assembly.shapes]
-    )
+    # A recognised shape is off by nearly half a coarse voxel, and by more if it is bulky.
+    errors = 0.4 * derived + 0.2 * np.array([shape.depth for shape in assembly.shapes])
     return Scales(coarse_mm or derived, _working_spacing(assembly, grids), errors)
 
 
@@ -47,7 +44,7 @@ def _working_spacing(assembly: Assembly, grids: Sequence[Grid]) -> Array:
     """Resolve the thinnest object, but never finer than the scans or the budgets allow."""
     shapes = assembly.shapes
     wanted = max(
-        min(shape.depth for shape in shapes) / P("fdiv", 5),
+        min(shape.depth for shape in shapes) / 5,
         np.sqrt(sum(shape.mean.point_areas().sum() for shape in shapes) / _MOST_SURFACE_VOXELS),
     )
     native = np.median([grid.spacing for grid in grids], axis=0)

@@ -71,7 +71,7 @@ def delineate(
     counts = smooth_labels(state, ordered, recognition.scan.volume.grid, tidy)
     if marks:
         enforce(own_marks, ordered)
-        counts = [np.count_nonzero(voxels == each.value) for each in model.segments]
+        counts = [int(np.count_nonzero(voxels == each.value)) for each in model.segments]
     objects = tuple(
         object_result(model, recognition, pose, state, index, count)
         for index, count in enumerate(counts)
@@ -126,8 +126,6 @@ def _converged(
     state = Round(
         working_scan(scan.on(grid), grid), painted(recognition.found.outlines, grid), meshes
     )
-    from texshape import tune
-    tune.V["ev"] = recognition.found.evidence
     progress(0, "Delineating")
     for done, latest in enumerate(
         rounds(delineator, model.assembly, recognition.pose, state, marks), 1

@@ -14,8 +14,8 @@ class TrainingSettings:
     """What to learn, and how.
 
     `objects` names those to learn; empty means all. `effort` scales the time spent on learning
-    appearance. The last three fields are for the experiments of the paper: `recognition_mm` fixes
-    how far scans are down-sampled, and the two switches leave a stage out.
+    appearance. The last three fields are for experiments: `recognition_mm` fixes how far scans
+    are down-sampled, and the two switches leave a stage out.
     """
 
     method: Method = Method.DEFAULT

@@ -74,7 +74,7 @@ def survey(cases: Sequence[Case], objects: Sequence[str], progress: Progress) ->
             )
         scan = scan_content(case.volume)
         found = outlines_by_name(case.labels, scan.grid, objects)
-        near = np.concatenate([_greys_near(each, scan) for each in found.values()] or [[]])
+        near = np.concatenate([_greys_near(each, scan) for each in found.values()] or [np.empty(0)])
         seen.append((case.name, scan.grid, grey_landmarks(scan.voxels), near, found))
         problems = inspect_labels(case.labels)
         warnings += [f"{case.name}: {name} {each}." for name in found for each in problems[name]]

@@ -25,7 +25,6 @@ from texshape.settings import Method
 from texshape.shape.assembly import build_assembly
 from texshape.shape.example import Variation
 from texshape.shape.model import Assembly
-from texshape.tune import P
 
 Stages = tuple[AxesRelationship | LocalRelationship, Delineator]
 
@@ -59,17 +58,12 @@ def train_model(
     else:
         # CT is calibrated, so its tones vary less, and an organ seldom looks unlike itself.
         variation = (
-            Variation(*P("ctv", (0.1, 0.15)))
-            if preparation.scale.is_hounsfield
-            else Variation(*P("mrv", (0.2, 0.45)))
+            Variation(0.12, 0.15) if preparation.scale.is_hounsfield else Variation(0.2, 0.45)
         )
         relationship, delineator = _learned_stages(
             material, assembly, scales, variation, settings.effort, span(progress, 0.16, 0.95)
         )
-    if P("lw", True):
-        delineator = with_learned_weights(
-            delineator, material.fine, assembly, span(progress, 0.95, 1)
-        )
+    delineator = with_learned_weights(delineator, material.fine, assembly, span(progress, 0.95, 1))
     model = AnatomyModel(
         cohort.segments,
         settings.method,
@@ -116,5 +110,5 @@ def _learned_stages(
         span(progress, 0.35, 1),
     )
     # The network already weighs the shape, so the separate shape term starts small.
-    weights, schedule = Weights(0.1, 1), (1.0, 0.85, 0.65, 0.5)
+    weights, schedule = Weights(0.1, 1), (1.0, 0.75, 0.55)
     return relationship, Delineator(scales.working_mm, scales.errors, appearance, weights, schedule)

@@ -7,6 +7,7 @@ import numpy as np
 
 from texshape.delineation.prior import Prior
 from texshape.imaging.grid import Array, Grid, Window
+from texshape.numerics.perceptron import sigmoid
 from texshape.numerics.potts import expand_labels, grid_edges
 
 # Log-odds are capped here; a voxel at the cap is settled, and stays out of the graph.
@@ -32,9 +33,20 @@ class Odds:
 def object_odds(prior: Prior, data: Array, weights: Weights) -> Odds:
     """Add the two-sided shape term to the `data` term of the prior's band."""
     values = np.where(prior.possible > 0.5, np.float32(SURE), np.float32(-SURE))
-    shape_term = 2 * prior.likely[prior.band] - 1
-    values[prior.band] = (data + weights.shape * shape_term).clip(-SURE, SURE)
+    odds = data + weights.shape * (2 * prior.likely[prior.band] - 1)
+    values[prior.band] = odds
+    # The best Dice is had by keeping voxels likelier than half of it (Lipton et al., 2014).
+    # Cutting at a half instead would wear a faint object down, round after round.
+    threshold = max(expected_dice(values), 0.6) / 2
+    values[prior.band] = (odds + np.log(1 / threshold - 1)).clip(-SURE, SURE)
     return Odds(prior.window, values)
+
+
+def expected_dice(odds: Array) -> float:
+    """Return the Dice that cutting at even odds would reach, if the odds are right."""
+    chances = sigmoid(odds[odds > -SURE])
+    kept = chances > 0.5
+    return float(2 * chances[kept].sum() / max(np.count_nonzero(kept) + chances.sum(), 1))
 
 
 def best_labels(odds: Sequence[Odds | None], tones: Array, grid: Grid, boundary: float) -> Array:

@@ -63,12 +63,6 @@ def rounds(
         for index, prior in enumerate(priors):
             if prior:
                 data = delineator.appearance.log_odds(situation, index, prior)
-                from texshape.tune import P
-                from texshape.imaging.separable import regrid
-                if P("gam", 0) and (ev := P("ev", None)):
-                    q = regrid(ev.probabilities[index], ev.grid, prior.grid)[prior.band]
-                    data = data + P("gam", 0) * (np.log((q + P("eps", .05)) / (1 + P("eps", .05) - q)))
-                data = data + P("lean", 0)
                 unmarked = object_odds(prior, data, delineator.weights)
                 odds[index] = constrained(unmarked, marks[index], scan.grid, prior.error)
         labels = best_labels(odds, scan.tones, scan.grid, delineator.weights.boundary)

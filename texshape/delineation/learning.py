@@ -13,7 +13,6 @@ from texshape.numerics.stencil import Stencil
 from texshape.progress import Progress, span
 from texshape.shape.example import Example, Variation, copies_of_each, random_distortion
 from texshape.shape.model import Assembly
-from texshape.tune import P
 
 _COPIES = 220
 _FRAMES = 2
@@ -38,7 +37,7 @@ def learn_appearance(
     """Learn from cases on their working grids. `errors` is each shape's first expected error."""
     random, stencil = np.random.default_rng(0), patch_stencil(spacing)
     count = len(assembly.shapes)
-    copies = list(examples) * copies_of_each(len(examples), P("fcopies", _COPIES), effort)
+    copies = list(examples) * copies_of_each(len(examples), _COPIES, effort)
     samples = round(_SAMPLES / np.sqrt(count))
     blocks = (
         block
@@ -46,7 +45,7 @@ def learn_appearance(
         for block in _rows(example, assembly, stencil, errors, variation, samples, random)
     )
     rows = collect_rows(blocks, len(copies) * count * _FRAMES * samples, span(progress, 0, 0.55))
-    steps = round(P("fsteps", _STEPS) * effort * np.sqrt(count))
+    steps = round(_STEPS * effort * np.sqrt(count))
     network = train_perceptron(
         rows, (*_WIDTHS, count), _loss_gradient, steps, span(progress, 0.55, 1)
     )
@@ -71,10 +70,11 @@ def _rows(
 ) -> Iterator[Rows]:
     """Yield features and targets for each object of one varied copy."""
     scan = working_scan(example.varied_tones(variation, random), example.grid)
-    errors = errors * np.exp(random.uniform(*np.log(_ERROR_SHARES), len(errors)))
+    least, most = np.log(_ERROR_SHARES)
+    errors = errors * np.exp(random.uniform(least, most, len(errors)))
     priors = mistaken_priors(example, assembly, errors, random)
     for index, (prior, shape) in enumerate(zip(priors, assembly.shapes, strict=True)):
-        if prior and random.random() < P("leak", _GROSS_SHARE):
+        if prior and random.random() < _GROSS_SHARE:
             truth = example.labels[prior.window] == index + 1
             priors[index] = with_gross_mistake(
                 prior, scan.smooth[prior.window], truth, shape.radius, random

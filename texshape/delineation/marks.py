@@ -48,7 +48,7 @@ def pulled(mesh: Mesh, marks: Sequence[Mark], clearance: float) -> Mesh:
                 break
             anchor = nearest[worst]
             move = points[worst] - mesh.points[anchor] + clearance * normals[anchor]
-            width = max(np.linalg.norm(move), 3 * clearance)
+            width = max(float(np.linalg.norm(move)), 3 * clearance)
             apart = ((mesh.points - mesh.points[anchor]) ** 2).sum(axis=1)
             share = np.exp(-apart / (2 * width**2)) * (1 + normals @ normals[anchor]) / 2
             mesh = Mesh(mesh.points + share[:, None] * move, mesh.triangles)

@@ -28,7 +28,7 @@ def with_learned_weights(
     best = delineator.weights
     for done, name in enumerate(("shape", "boundary")):
         options = [replace(best, **{name: step * getattr(best, name)}) for step in _STEPS]
-        scores = []
+        scores: list[float] = []
         for option in options:
             progress((done + len(scores) / len(options)) / 2, "Weighing the terms")
             scores.append(sum(trial.score(option) for trial in trials))

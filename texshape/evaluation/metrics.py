@@ -58,7 +58,7 @@ def score_mask(name: str, mask: Array, truth: Array, grid: Grid) -> ObjectScore:
             [distance_to(theirs, grid.spacing)[ours], distance_to(ours, grid.spacing)[theirs]]
         )
     else:
-        gaps = np.linalg.norm(grid.spacing * grid.shape, keepdims=True)
+        gaps = np.array([np.linalg.norm(grid.spacing * grid.shape)])
     return ObjectScore(
         name,
         dice(mask, truth),

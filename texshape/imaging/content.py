@@ -11,7 +11,7 @@ from texshape.imaging.volume import Volume
 
 def bounding_window(mask: Array, margin: int = 0) -> Window:
     """Return the slices that hold a non-empty mask and `margin` voxels round it."""
-    plane = mask.any(axis=0)
+    plane = np.asarray(mask.any(axis=0))
     profiles = mask.any(axis=(1, 2)), plane.any(axis=1), plane.any(axis=0)
     return tuple(
         slice(max(used[0] - margin, 0), min(used[-1] + 1 + margin, size))
@@ -22,7 +22,7 @@ def bounding_window(mask: Array, margin: int = 0) -> Window:
 def content(volume: Volume) -> Volume:
     """Crop constant slices off every side, and fill the gaps inside from their neighbours."""
     if volume.voxels.dtype.kind == "f":
-        volume = replace(volume, voxels=_finite(volume.voxels))
+        volume = _finite(volume)
     while True:
         varying = _varying_slices(volume.voxels)
         if not all(len(used) for used in varying):
@@ -56,14 +56,16 @@ def _bridge_dropped_slices(voxels: Array, varying: list[Array]) -> Array:
     return voxels
 
 
-def _finite(voxels: Array) -> Array:
+def _finite(volume: Volume) -> Volume:
     """Give NaN and infinite voxels a finite neighbour's value, or else the lowest value."""
-    missing = ~np.isfinite(voxels)
-    if not missing.any():
-        return voxels
+    finite = np.isfinite(volume.voxels)
+    if finite.all() or not finite.any():
+        return volume
+    window = bounding_window(finite)
+    voxels, missing = volume.voxels[window], ~finite[window]
     filled = np.where(missing, voxels.min(where=~missing, initial=np.inf), voxels)
     for axis in range(3):
         target, source, gaps = (np.moveaxis(each, axis, 0) for each in (filled, voxels, missing))
         for here, there in ((np.s_[1:], np.s_[:-1]), (np.s_[:-1], np.s_[1:])):
             np.copyto(target[here], source[there], where=gaps[here] & ~gaps[there])
-    return filled
+    return replace(volume.crop(window), voxels=filled)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from texshape.imaging.separable import regrid
 from texshape.imaging.volume import Volume
 
 AIR_HU = -1000.0
+_SOFT_TISSUE_HU = (10, 110)
+# Even a very fat patient has this much of the usual share of soft tissue.
+_LEAST_SOFT = 0.25
 _SAMPLE_VOXELS = 300_000
 # The bright landmark is this percentile of the body; beyond `_CEILING` times it, all is equal.
 _BRIGHT = 95
@@ -21,12 +24,16 @@ _TONE_KNOTS = 65
 
 @dataclass(frozen=True)
 class GreyLandmarks:
-    """A scan's background level, and the median and bright levels of the body."""
+    """A scan's background level, and the median and bright levels of the body.
+
+    `soft_share` is how much of the body has the Hounsfield values of soft tissue.
+    """
 
     floor: float
     median: float
     bright: float
     is_hounsfield: bool
+    soft_share: float = 0.0
 
     @property
     def contrast(self) -> float:
@@ -49,14 +56,14 @@ def grey_landmarks(voxels: Array) -> GreyLandmarks:
         bright = float(body[len(body) * _BRIGHT // 100])
         body = values[np.searchsorted(values, np.float32(floor + 0.12 * (bright - floor))) :]
     median = max(float(body[len(body) // 2]), floor + 0.12 * (bright - floor))
-    return GreyLandmarks(
-        floor, median, max(bright, median + 0.01 * (median - floor)), is_hounsfield
-    )
+    bright = max(bright, median + 0.01 * (median - floor))
+    start, stop = np.searchsorted(body, np.array(_SOFT_TISSUE_HU, np.float32))
+    return GreyLandmarks(floor, median, bright, is_hounsfield, float(stop - start) / len(body))
 
 
 def _is_hounsfield(ordered: Array) -> bool:
     """Tell a CT by its air near -1000 and its tissue near 0."""
-    padding, air, tissue = np.searchsorted(ordered, np.float32([-1100, -900, -500]))
+    padding, air, tissue = np.searchsorted(ordered, np.array([-1100, -900, -500], np.float32))
     if air - padding < 0.005 * (len(ordered) - padding) or tissue == len(ordered):
         return False
     has_gap = tissue - air < len(ordered) - tissue + air - padding
@@ -88,6 +95,7 @@ class IntensityScale:
     is_hounsfield: bool
     contrast: float
     median: float
+    soft_share: float
     levels: Array
 
     @classmethod
@@ -97,8 +105,9 @@ class IntensityScale:
         is_hounsfield = len(scans) > len(cohort) / 2
         median = np.median([1 - each.median / AIR_HU for each in scans]) if is_hounsfield else 1.0
         contrast = float(np.median([e.contrast for e in (scans if is_hounsfield else cohort)]))
+        soft_share = float(np.median([each.soft_share for each in scans])) if is_hounsfield else 0.0
         levels = np.linspace(0, _CEILING * contrast * median, _TONE_KNOTS)
-        return cls(is_hounsfield, contrast, float(median), levels)
+        return cls(is_hounsfield, contrast, float(median), soft_share, levels)
 
     def spread_over(self, tones: Array) -> IntensityScale:
         """Bend the curve halfway to equalising `tones`, so that the objects get the contrast."""
@@ -107,12 +116,19 @@ class IntensityScale:
         dense = np.unique(np.concatenate([[0], equalised]))
         mixed = (np.interp(dense, equalised, steps) + dense / max(dense[-1], 1e-6)) / 2
         levels = np.interp(steps, mixed, dense) + 1e-6 * steps
-        return IntensityScale(self.is_hounsfield, self.contrast, self.median, levels)
+        return replace(self, levels=levels)
+
+    def is_calibrated(self, landmarks: GreyLandmarks) -> bool:
+        """Tell whether a scan's values can be taken as the Hounsfield units of this cohort."""
+        has_soft_tissue = landmarks.soft_share >= _LEAST_SOFT * self.soft_share
+        # Fat lowers a body's median, but nothing lifts it far above that of muscle.
+        is_low_enough = landmarks.median < max(65, AIR_HU * (1 - self.median) + 45)
+        return self.is_hounsfield and landmarks.is_hounsfield and has_soft_tissue and is_low_enough
 
     def curve(self, landmarks: GreyLandmarks) -> tuple[Array, Array]:
         """Return the greys and tones of the curve that puts `landmarks` on the standard ones."""
         tones = np.linspace(0, 1, _TONE_KNOTS)
-        if self.is_hounsfield and landmarks.is_hounsfield:
+        if self.is_calibrated(landmarks):
             return AIR_HU * (1 - self.levels), tones
         relative = self.levels / self.median - 1
         below = landmarks.median - landmarks.floor

@@ -15,7 +15,7 @@ from texshape.recognition.local import Evidence
 from texshape.shape.fit import fit_shape
 from texshape.shape.landmarks import place_landmarks
 from texshape.shape.model import Assembly, ShapeModel
-from texshape.shape.outline import Outline, outline
+from texshape.shape.outline import ISLAND_SHARE, Outline, outline
 
 # Below a half, because thin parts of an object get few votes.
 _LIKELY = 0.35
@@ -25,7 +25,7 @@ _SHAPE_WEIGHT = 3.0
 _BENEFIT_OF_DOUBT = 0.8
 # An object with less than this share of the volume that should be in view was not found.
 _LEAST_SHARE = 0.1
-# Pieces with less than this share of the best piece's votes are look-alikes.
+# Beside the best piece of a one-piece object, those with less of its votes are look-alikes.
 _RIVAL_SHARE = 0.5
 
 
@@ -36,7 +36,6 @@ class Found:
     outlines: tuple[Outline | None, ...]
     meshes: tuple[Mesh | None, ...]
     centre: Array
-    evidence: Evidence | None = None
 
 
 def share_in_view(shape: ShapeModel, mesh: Mesh, view: Grid) -> float:
@@ -50,7 +49,7 @@ def found_objects(evidence: Evidence, assembly: Assembly, pose: Array, view: Gri
     for shape, chances in zip(assembly.shapes, evidence.probabilities, strict=True):
         expected = shape.mean.moved(pose)
         least = _LEAST_SHARE * expected.volume() * max(share_in_view(shape, expected, view), 0.2)
-        voted = outline(_best_pieces(chances, _LIKELY), evidence.grid, view)
+        voted = outline(_best_pieces(shape, chances, _LIKELY), evidence.grid, view)
         voted = voted if voted and voted.volume > least else None
         outlines.append(voted)
         meshes.append(_fitted(shape, pose, chances, evidence.grid, view) if voted else None)
@@ -58,7 +57,7 @@ def found_objects(evidence: Evidence, assembly: Assembly, pose: Array, view: Gri
     if not present:
         return Found(tuple(outlines), tuple(meshes), pose[:3, 3])
     centre = np.average([o.centroid for o in present], axis=0, weights=[o.volume for o in present])
-    return Found(tuple(outlines), tuple(meshes), centre, evidence)
+    return Found(tuple(outlines), tuple(meshes), centre)
 
 
 def _fitted(shape: ShapeModel, pose: Array, chances: Array, grid: Grid, view: Grid) -> Mesh:
@@ -69,20 +68,20 @@ def _fitted(shape: ShapeModel, pose: Array, chances: Array, grid: Grid, view: Gr
     voxel = float(grid.spacing.max())
     window = bounding_window(chances > 0.02, margin=3)
     chances, grid = chances[window], grid.crop(window)
-    core = outline(_best_pieces(chances, _SURE * chances.max()), grid, view)
+    core = outline(_best_pieces(shape, chances, _SURE * chances.max()), grid, view)
     assert core is not None
     mesh = place_landmarks(shape, pose, core, 4, 1.65 * voxel)
     odds = np.log((chances + 1e-3) / (1.001 - chances)) + _BENEFIT_OF_DOUBT
     for tolerance in (1.65 * voxel, 1.1 * voxel):
         shape_term = 2 * blur(occupancy(mesh, grid), max(0.7, 0.6 * shape.depth / voxel)) - 1
-        settled = _best_pieces(sigmoid(odds + _SHAPE_WEIGHT * shape_term), _LIKELY)
+        settled = _best_pieces(shape, sigmoid(odds + _SHAPE_WEIGHT * shape_term), _LIKELY)
         if target := outline(settled, grid, view):
             mesh = fit_shape(shape, pose, target.boundary, mesh, [tolerance] * 2)
     return mesh
 
 
-def _best_pieces(chances: Array, threshold: float) -> Array:
+def _best_pieces(shape: ShapeModel, chances: Array, threshold: float) -> Array:
     likely = chances > threshold
     numbers, _ = ndimage.label(likely)
     votes = np.bincount(numbers[likely], chances[likely] ** 2, minlength=1)
-    return (votes > _RIVAL_SHARE * votes.max())[numbers]
+    return (votes > (_RIVAL_SHARE if shape.is_one_piece else ISLAND_SHARE) * votes.max())[numbers]

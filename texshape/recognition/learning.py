@@ -16,7 +16,6 @@ from texshape.recognition.local import LocalRelationship
 from texshape.recognition.variants import Variants
 from texshape.shape.example import Example, Variation, copies_of_each, random_distortion
 from texshape.shape.model import Assembly
-from texshape.tune import P
 
 # Many variants with few samples each generalise better than few with many.
 _COPIES = 700
@@ -91,7 +90,7 @@ def _rows(
             axes = (
                 pose[:3, :3] @ random_distortion(6, 0.1, random)
                 if frame
-                else random_distortion(P("rot", 12), 0.1, random)
+                else random_distortion(12, 0.1, random)
             )
             drawn = np.searchsorted(cumulative, np.sort(random.random(_SAMPLES)) * cumulative[-1])
             origins = variant.sources.take(drawn)
@@ -115,7 +114,7 @@ def _density(example: Example, zones: Sequence[Array]) -> Array:
     for share, region in zip(
         [*(_SHARES[0] * sizes / sizes.sum()), *_SHARES[1:]], regions, strict=True
     ):
-        density[region] += share / max(np.count_nonzero(region), 1)
+        density[region] += share / max(int(np.count_nonzero(region)), 1)
     return density
 
 

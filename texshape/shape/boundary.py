@@ -14,22 +14,25 @@ _MOST_POINTS = 4000
 
 @dataclass(frozen=True, eq=False)
 class Boundary:
-    """RAS points with outward normals and their share of the area, seen within `view`."""
+    """RAS points with outward normals and their share of the area, seen within `view`.
+
+    A point that `is_cut` lies where the scan ends: the object reaches at least that far.
+    """
 
     points: Array
     normals: Array
     areas: Array
+    is_cut: Array
     view: Grid
 
 
 def mask_boundary(mask: Array, grid: Grid, view: Grid | None = None) -> Boundary:
-    """Sample a non-empty mask's surface. Where the grid's edge cuts it, it has none.
+    """Sample a non-empty mask's surface. Where the grid's edge cuts it, points are marked.
 
     `view` is the scan's field of view, if `grid` is only a part of it.
     """
     window = bounding_window(mask, margin=3)
-    part = grid.crop(window)
-    mask = mask[window]
+    part, mask = grid.crop(window).padded(1), np.pad(mask[window], 1)
     # Smoothing puts the points between voxel centres, and gives them normals.
     field = blur(mask, 0.7 * np.sqrt(part.spacing.max() / part.spacing)) * 0.9 + 0.1 * mask
     faces = [np.argwhere(np.diff(mask, axis=axis)) for axis in range(3)]
@@ -42,7 +45,8 @@ def mask_boundary(mask: Array, grid: Grid, view: Grid | None = None) -> Boundary
     facing = np.abs((normals * part.directions.T[axes]).sum(axis=1))
     areas = (facing + 0.01) / part.spacing[axes]
     points = part.to_world(lower + step / 2)
-    return Boundary(points, normals, areas / max(areas.sum(), 1e-9), view or grid)
+    is_cut = ~grid.contains(points, margin=0.1)
+    return Boundary(points, normals, areas / areas.sum(), is_cut, view or grid)
 
 
 def _slope(field: Array, voxels: Array) -> Array:

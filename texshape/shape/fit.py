@@ -24,8 +24,6 @@ def fit_shape(
     Each tolerance, in model millimetres, is one round of matching and the error that it expects.
     Landmarks outside the field of view follow the others.
     """
-    if len(target.points) == 0:
-        return start
     to_model = np.linalg.inv(pose)
     points = transform_points(to_model, target.points)
     normals = target.normals @ pose[:3, :3]
@@ -37,9 +35,7 @@ def fit_shape(
     for tolerance in tolerances:
         own = mesh.normals()
         seen = target.view.contains(transform_points(pose, mesh.points), margin=0.25)
-        weights, offsets = _pulls(
-            mesh.points, own, lever, surface, target.areas, shape.areas * seen
-        )
+        weights, offsets = _pulls(mesh.points, own, lever, surface, target, shape.areas * seen)
         weights = weights / (1 + (offsets / (3 * tolerance)) ** 2) * _OBSERVATIONS / tolerance**2
         wanted = offsets + ((mesh.points - shape.mean.points) * own).sum(axis=1)
         mesh = Mesh(_most_likely(shape, own, wanted, weights), mesh.triangles)
@@ -47,16 +43,19 @@ def fit_shape(
 
 
 def _pulls(
-    points: Array, normals: Array, lever: float, surface: KDTree, theirs: Array, ours: Array
+    points: Array, normals: Array, lever: float, surface: KDTree, target: Boundary, ours: Array
 ) -> tuple[Array, Array]:
     """Match both ways; return each landmark's weight, and its mean offset along its normal."""
     landmarks = np.hstack([points, lever * normals])
     owners = KDTree(landmarks, balanced_tree=False).query(surface.data, eps=0.5)[1]
     owners = np.concatenate([np.arange(len(points)), owners])
-    matches = np.concatenate([surface.data[surface.query(landmarks, eps=0.5)[1]], surface.data])
+    partners = np.concatenate([surface.query(landmarks, eps=0.5)[1], np.arange(surface.n)])
+    matches = surface.data[partners]
     offsets = ((matches[:, :3] - points[owners]) * normals[owners]).sum(axis=1)
     agreement = (matches[:, 3:] * normals[owners]).sum(axis=1) / lever
-    weights = np.concatenate([ours, theirs * ours.sum()]) * agreement.clip(0, 1) / 2
+    weights = np.concatenate([ours, target.areas * ours.sum()]) * agreement.clip(0, 1) / 2
+    # The scan's edge is no surface: it may draw a short shape out, but never pushes one in.
+    weights[target.is_cut[partners] & (offsets < 0)] = 0
     total = np.bincount(owners, weights)
     return total, np.bincount(owners, weights * offsets) / np.maximum(total, 1e-12)
 

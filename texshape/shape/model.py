@@ -7,6 +7,8 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from texshape.imaging.grid import Array
 from texshape.imaging.mesh import Mesh
@@ -64,6 +66,14 @@ class ShapeModel:
     def depth(self) -> float:
         """Volume over area: a third of a ball's radius, or half a plate's thickness."""
         return self.mean.volume() / float(self.mean.point_areas().sum())
+
+    @cached_property
+    def is_one_piece(self) -> bool:
+        """Whether the mean surface is connected, unlike a pair of organs under one label."""
+        first, second, third = self.mean.triangles.T
+        links = np.concatenate([first, first]), np.concatenate([second, third])
+        graph = coo_array((np.ones(len(links[0])), links), shape=(len(self.mean.points),) * 2)
+        return bool(np.bincount(connected_components(graph)[1], self.areas).max() > 0.9)
 
     def mesh(self, coefficients: ArrayLike = ()) -> Mesh:
         """Return the shape at these standard deviations along its leading modes."""

@@ -27,7 +27,7 @@ class Outline:
 
     @cached_property
     def boundary(self) -> Boundary:
-        """The surface, without any part that the field of view made."""
+        """The surface, with the part that the field of view made marked as such."""
         return mask_boundary(self.mask, self.grid, self.view)
 
     @cached_property
@@ -56,8 +56,16 @@ def painted(outlines: Sequence[Outline | None], grid: Grid) -> Array:
     labels = np.zeros(grid.shape, dtype=np.uint8)
     for value, each in enumerate(outlines, start=1):
         if each and labels[window := grid.window(each.grid.corners)].size:
-            labels[window][regrid(each.mask, each.grid, grid.crop(window)) > 0.5] = value
+            labels[window][_fullest(regrid(each.mask, each.grid, grid.crop(window)))] = value
     return labels
+
+
+def _fullest(shares: Array) -> Array:
+    """Keep the half-filled voxels; of an object too thin for that, as many as its volume fills."""
+    volume = int(shares.sum())
+    if np.count_nonzero(shares > 0.5) >= 0.7 * volume:
+        return shares > 0.5
+    return shares >= np.partition(shares, -volume, axis=None)[-volume]
 
 
 def reaches_edge(mask: Array, grid: Grid, view: Grid) -> bool:
@@ -71,7 +79,7 @@ def touches_edge(mask: Array) -> bool:
 
 
 def pieces(mask: Array) -> tuple[Array, Array]:
-    """Number the connected pieces; return the map, and the sizes with 0 for the background."""
+    """Return a map of the numbered pieces, and the sizes with 0 for the background."""
     numbers, _ = ndimage.label(mask, np.ones((3, 3, 3)))
     return numbers, np.bincount(numbers[mask], minlength=1)
 

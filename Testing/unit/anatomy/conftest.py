@@ -1,0 +1,31 @@
+import pytest
+
+from texshape.anatomy.segment import delineate, recognise
+from texshape.anatomy.settings import TrainingSettings
+from texshape.anatomy.train import train_model
+from texshape.evaluation.phantoms.abdomen import abdomen_cohort
+
+
+@pytest.fixture(scope="package")
+def cohort():
+    return abdomen_cohort(6, spacing=(6, 4, 4))
+
+
+@pytest.fixture(scope="package")
+def model(cohort):
+    return train_model(cohort[:5], TrainingSettings(effort=0.2)).model
+
+
+@pytest.fixture(scope="package")
+def case(cohort):
+    return cohort[5]
+
+
+@pytest.fixture(scope="package")
+def recognition(case, model):
+    return recognise(case.volume, model)
+
+
+@pytest.fixture(scope="package")
+def result(recognition, model):
+    return delineate(recognition, model)

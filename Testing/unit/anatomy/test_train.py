@@ -1,0 +1,120 @@
+import json
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from Testing.unit.imaging.strategies import ellipsoid
+from texshape.anatomy.case import Case
+from texshape.anatomy.inspection import inspect_labels
+from texshape.anatomy.model import load_model, save_model
+from texshape.anatomy.segment import segment_anatomy
+from texshape.anatomy.settings import TrainingSettings
+from texshape.anatomy.train import train_model
+from texshape.errors import InputError
+from texshape.evaluation.cross_validation import cross_validate, score_case
+from texshape.imaging.grid import Grid
+from texshape.imaging.volume import Labels, Segment, Volume
+from texshape.settings import Method
+
+QUICK = TrainingSettings(effort=0.05)
+
+
+def relabelled(case, voxels):
+    return replace(case, labels=replace(case.labels, voxels=voxels))
+
+
+def bead_ct(seed):
+    """A 1 ml bead beside a larger body, in Hounsfield units."""
+    random, grid = np.random.default_rng(seed), Grid.axial((30, 44, 44), (2, 1.5, 1.5))
+    centre = grid.centre + random.normal(0, 2, 3)
+    labels = (ellipsoid(grid, random.uniform(10, 13, 3), centre + np.array([9, 0, 0])) > 0) * 300
+    labels[ellipsoid(grid, 6.2, centre - np.array([14, 0, 0])) > 0] = 7
+    tissue = np.select([labels == 7, labels == 300], [110, 70], 10) + random.normal(
+        0, 12, grid.shape
+    )
+    voxels = np.where(ellipsoid(grid, [31, 26, 200]) > 0, tissue, -1000).astype(np.int16)
+    segments = (Segment.plain(7, "bead"), Segment.plain(300, "body"))
+    return Case(
+        f"bead {seed}", Volume(voxels, grid), Labels(labels.astype(np.uint16), grid, segments)
+    )
+
+
+def test_three_cases_of_other_anatomy_are_enough_and_keep_their_values():
+    model = train_model([bead_ct(seed) for seed in range(3)], replace(QUICK, effort=0.1)).model
+    case = bead_ct(9)
+    score = score_case(case, model)
+    assert min(each.dice for each in score.objects) > 0.85
+    assert set(np.unique(score.result.labels.voxels)) == {0, 7, 300}
+    assert not score.result.review.needs_review
+    rescaled = segment_anatomy(
+        replace(case.volume, voxels=(case.volume.voxels + 1000) / 2000), model
+    )
+    assert "not Hounsfield units" in rescaled.review.reasons[0]
+
+
+def test_an_object_in_two_unequal_pieces_keeps_both():
+    def joined(case):
+        labels = Labels(
+            (case.labels.voxels > 0).view(np.uint8), case.labels.grid, (Segment.plain(1),)
+        )
+        return replace(case, labels=labels)
+
+    model = train_model([joined(bead_ct(seed)) for seed in range(3)], QUICK).model
+    found, truth = segment_anatomy(bead_ct(9).volume, model).labels, bead_ct(9).labels
+    assert min(found.voxels[truth.mask(name)].mean() for name in ("bead", "body")) > 0.7
+
+
+def test_a_saved_model_gives_the_same_voxels_and_names_no_case(
+    model, case, result, cohort, tmp_path
+):
+    save_model(model, tmp_path / "model")
+    assert np.array_equal(
+        segment_anatomy(case.volume, load_model(tmp_path / "model")).labels.voxels,
+        result.labels.voxels,
+    )
+    with zipfile.ZipFile(tmp_path / "model") as archive:
+        header = archive.read("header.json").decode()
+    assert json.loads(header)["format_version"] == 1
+    assert not any(each.name in header for each in cohort)
+
+
+def test_training_is_deterministic(cohort, tmp_path):
+    for name in "ab":
+        save_model(
+            train_model(cohort[:3], replace(QUICK, objects=("spleen",))).model, tmp_path / name
+        )
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+def test_the_published_method_runs_through_the_same_pipeline(cohort):
+    scores = cross_validate(cohort, TrainingSettings(Method.PAPER, ("liver", "spleen")), folds=2)
+    assert [score.name for score in scores] == [case.name for case in cohort]
+    assert [each.name for each in scores[0].objects] == ["liver", "spleen"]
+    assert np.mean([score.objects[0].dice for score in scores]) > 0.7
+
+
+def test_flawed_labels_are_reported_and_tolerated(cohort, case):
+    voxels = cohort[0].labels.voxels.copy()
+    liver, spleen = (cohort[0].labels.segment(name).value for name in ("liver", "spleen"))
+    middle = np.argwhere(voxels == spleen).mean(axis=0).astype(int)
+    voxels[middle[0]][voxels[middle[0]] == spleen] = 0
+    voxels[tuple(np.median(np.argwhere(voxels == liver), axis=0).astype(int))] = 0
+    voxels[2, 2, 2] = liver
+    flawed = relabelled(cohort[0], voxels)
+    assert set(inspect_labels(flawed.labels)["liver"]) >= {"has holes", "has stray islands"}
+    lacking = relabelled(cohort[1], cohort[1].labels.voxels * ~cohort[1].labels.mask("liver"))
+    training = train_model([flawed, lacking, *cohort[2:4]], replace(QUICK, effort=0.1))
+    assert f"{flawed.name}: spleen skips a slice." in training.review.warnings
+    assert f"{lacking.name} has no liver." in training.review.warnings
+    assert score_case(case, training.model).mean_dice > 0.85
+
+
+def test_cohorts_that_cannot_be_learned_are_refused(cohort):
+    with pytest.raises(InputError, match="at least 3 cases"):
+        train_model(cohort[:2], QUICK)
+    with pytest.raises(InputError, match=r"'heart' is not labelled.*'liver'"):
+        train_model(cohort, replace(QUICK, objects=("heart",)))
+    with pytest.raises(InputError, match="No object is labelled"):
+        train_model([relabelled(each, each.labels.voxels * 0) for each in cohort], QUICK)
