@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from texshape import __version__
+from texshape.anatomy.settings import TrainingSettings
 from texshape.cartilage.settings import Side
 from texshape.imaging.files.names import WRITABLE
 from texshape.settings import Method
@@ -129,6 +130,9 @@ def _scans(command: ArgumentParser) -> None:
 def _cohort(command: ArgumentParser) -> None:
     command.add_argument("cohort", type=Path, metavar="COHORT", help="a folder of labelled scans")
     _names(command.add_argument, "--objects", "use only these objects")
+    about = "scales the time spent on learning (default: %(default)s)"
+    effort = TrainingSettings.effort
+    command.add_argument("--effort", type=float, default=effort, metavar="FACTOR", help=about)
     _method(command)
     _reading(command)
 

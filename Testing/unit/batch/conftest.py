@@ -109,7 +109,7 @@ def abdomen(tmp_path_factory, people, untidy_cohort):
     folder = tmp_path_factory.mktemp("abdomen")
     model, scan, output = folder / "organs.model", folder / "new.nrrd", folder / "new.seg.nrrd"
     organs = [segment.name for segment in people[0].labels.segments]
-    training = texshape("train", untidy_cohort, "--objects", *organs, "-o", model)
+    training = texshape("train", untidy_cohort, "--objects", *organs, "--effort", 0.3, "-o", model)
     write_volume(people[5].volume, scan)
     outcome = texshape("segment", scan, "--model", model, "-o", output)
     return SimpleNamespace(

@@ -49,8 +49,7 @@ def test_every_example_runs(page, scheduler):
             words = shlex.split(line)[1:]
             # The install tests run the demo itself.
             if build_parser().parse_args(words).command != "demo":
-                quicker = ["--method", "paper"] if words[0] == "train" else []
-                assert texshape(*words, *quicker).cases
+                assert texshape(*words).cases
 
 
 def test_every_message_on_the_troubleshooting_page_is_one_of_the_products():

@@ -28,8 +28,9 @@ from texshape.imaging.volume import Labels, Volume
 from texshape.numerics.mincut import require_maxflow
 from texshape.review import Review
 
-# Enough for a usable model, and few enough for the demo to end within a minute.
+# Enough for a usable model, and little enough for the demo to end within a minute.
 _TRAINING_CASES, _NEW_CASES = 6, 2
+_EFFORT = 0.3
 
 
 class _Listener(Console):
@@ -96,7 +97,7 @@ class _Demo:
         for case in cases[:_TRAINING_CASES]:
             write_volume(case.volume, cohort / f"{case.name}.nrrd")
             write_labels(case.labels, cohort / f"{case.name}{SEGMENTATION}")
-        self._command("train", cohort, "-o", model)
+        self._command("train", cohort, "--effort", _EFFORT, "-o", model)
         for case in cases[_TRAINING_CASES:]:
             scan, output = self._data / "new" / f"{case.name}.nrrd", self._output(case.name)
             write_volume(case.volume, scan)

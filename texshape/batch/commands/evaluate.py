@@ -12,7 +12,7 @@ from texshape.batch.cohort.folder import cohort_files
 from texshape.batch.commands.compare import score_rows
 from texshape.batch.commands.scans import finish, tell
 from texshape.batch.commands.segment import SegmentJob, object_rows
-from texshape.batch.commands.train import open_cohort
+from texshape.batch.commands.train import open_cohort, settings_of
 from texshape.batch.console import Console, Row
 from texshape.batch.executors import largest_scan, open_executor, worker_count
 from texshape.batch.guards import check_outputs, files_of
@@ -26,7 +26,6 @@ from texshape.evaluation.cross_validation import CaseScore, fold_members, run_fo
 from texshape.imaging.files.labels import write_labels
 from texshape.imaging.files.names import SEGMENTATION
 from texshape.progress import Progress, silent, span
-from texshape.settings import Method
 
 # What training holds besides the scan that it is reading.
 _TRAINING_BYTES = 1_000_000_000
@@ -81,7 +80,7 @@ class Evaluation:
 
 def run(arguments: Namespace, console: Console) -> int:
     """Run the command."""
-    cohort, settings = open_cohort(arguments, console), TrainingSettings(Method(arguments.method))
+    settings, cohort = settings_of(arguments), open_cohort(arguments, console)
     folds, inputs = fold_members(len(cohort), arguments.folds), cohort_files(cohort)
     folder = ResultFolder(arguments.output.absolute())
     folder.earlier_records("evaluate")

@@ -23,11 +23,11 @@ from texshape.shape.quality import shape_quality
 def run(arguments: Namespace, console: Console) -> int:
     """Run the command."""
     start, path = time.perf_counter(), arguments.output
-    cohort = open_cohort(arguments, console)
+    settings, cohort = settings_of(arguments), open_cohort(arguments, console)
     check_outputs(
         [path, arguments.quality], [arguments.cohort / "dataset.json", *cohort_files(cohort)]
     )
-    training = train_model(cohort, TrainingSettings(Method(arguments.method)), console.progress)
+    training = train_model(cohort, settings, console.progress)
     save_model(training.model, path)
     if arguments.quality:
         write_csv(arguments.quality, _quality_rows(training.model))
@@ -42,6 +42,11 @@ def run(arguments: Namespace, console: Console) -> int:
     )
     console.note(f"Wrote {path}")
     return DONE
+
+
+def settings_of(arguments: Namespace) -> TrainingSettings:
+    """Return the settings of training. The cohort itself holds the choice of objects."""
+    return TrainingSettings(Method(arguments.method), effort=arguments.effort)
 
 
 def open_cohort(arguments: Namespace, console: Console) -> Cohort:
