@@ -7,6 +7,7 @@ from itertools import count
 import numpy as np
 
 from texshape.errors import InputError
+from texshape.imaging.content import bounding_window
 from texshape.imaging.grid import Array, Grid, Window
 from texshape.imaging.resample import labels_on
 from texshape.imaging.volume import Labels, Segment, label_type
@@ -61,9 +62,7 @@ def value_counts(voxels: Array) -> dict[int, int]:
 
 def occupied(voxels: Array) -> Window:
     """Return the smallest window that holds every voxel but 0, or one voxel if there is none."""
-    planes = np.asarray(voxels.any(axis=0))
-    hits = map(np.flatnonzero, (voxels.any(axis=(1, 2)), planes.any(axis=1), planes.any(axis=0)))
-    return tuple(slice(hit[0], hit[-1] + 1) if hit.size else slice(0, 1) for hit in hits)
+    return bounding_window(voxels) if voxels.any() else (slice(0, 1),) * 3
 
 
 def renumbered(voxels: Array, values: Mapping[int, int], dtype: np.dtype) -> Array:
