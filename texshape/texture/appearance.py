@@ -16,7 +16,7 @@ MOST_SAMPLES = 4000
 _SAMPLES_A_MEASUREMENT = 25
 _MOST_APPEARANCES = 4
 # A covariance is pulled towards the pooled one by this many samples a measurement.
-_PRIOR_SAMPLES = 4
+_PRIOR_SAMPLES = 8
 # Keeps a covariance invertible when two bands are nearly the same.
 _RIDGE = 0.02
 # Student's t with this many degrees of freedom, so that one odd cell cannot outvote its region.

@@ -22,15 +22,20 @@ _LEAST_STEP = 1e-3
 # A scan's strongest steps are about this many usual steps in pure texture, and in anatomy.
 _STRONGEST = (2.0, 9.0)
 # The cost of a boundary between equal cells in each: where there are edges, it belongs on them.
-_CUT_COSTS = (4.0, 18.0)
+_CUT_COSTS = (4.0, 24.0)
 # The part of that cost that is left on the strongest edge.
 _LEAST_CUT = 0.03
 # What travel costs over a step of the class's own roughness, and through one unit of misfit.
-_STEP_TOLL, _MISFIT_TOLL = 0.4, 0.45
+_STEP_TOLL, _MISFIT_TOLL = 0.4, 0.42
 # A core is less certain than a box, so its paths start with this much on them.
 _CORE_TOLL = 2.5
+# A class's roughness over the usual one is held within these, so that none stalls or floods.
+_ROUGHNESS_LIMITS = (0.5, 2.15)
+# The root mean square step notices the odd vessel. This makes it the mean step in plain noise.
+_MEAN_OVER_RMS = 0.8
 # A class twice as rough as the usual one pays this power of a half of every toll.
 _EASE = 0.5
+# Stands for "not reached"; finite, so that differences stay numbers.
 _FAR = 1e9
 # Each round of sweeps follows a path round three more corners.
 _SWEEPS = 3
@@ -79,7 +84,7 @@ class Terrain:
         edginess = _edginess(relative)
         self.cut_costs = _cut_costs(relative, lengths) * np.interp(edginess, (0, 1), _CUT_COSTS)
         # A smooth class stops at edges. A rough one is a mixture, and so travels more freely.
-        ratios = np.maximum(rough / usual, 0.5) ** edginess
+        ratios = np.clip(rough / usual, *_ROUGHNESS_LIMITS) ** edginess
         self._ease = np.maximum(ratios.mean(axis=1), 1).reshape(-1, 1, 1, 1) ** -_EASE
         scales = (usual * ratios).T[..., None, None, None]
         self._tolls = [
@@ -125,7 +130,7 @@ def _roughness(steps: Sequence[Array], seeds: Seeds, classes: int, shape: tuple[
         for axis, step in enumerate(steps):
             along = np.moveaxis(inside, axis, 0)
             within = np.moveaxis(step, axis, 0)[along[1:] & along[:-1]]
-            row[axis] = within.mean() if within.size else np.nan
+            row[axis] = _MEAN_OVER_RMS * np.sqrt((within**2).mean()) if within.size else np.nan
         # An example one cell thick says nothing across itself, so its other axes stand in.
         row[np.isnan(row)] = np.nanmax([*row, _LEAST_STEP])
     by_class = np.tile(np.median(usual, axis=0) if seeds else np.ones(3), (classes, 1))

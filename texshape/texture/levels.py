@@ -12,14 +12,14 @@ from texshape.texture.training import Patch
 
 # Cells of four voxels a side hold one independent sample of the finest bands.
 _USUAL_LEVEL = 3
-# The paper's level 3 pools 64 voxels, which in a single slice takes level 4.
-_PAPER_SLICE_LEVEL = 4
+# A slice pools fewer values a level, so the paper's classifier needs two levels more there.
+_PAPER_SLICE_LEVEL = 5
 # A cut over this many cells takes about a quarter of a second.
 _MOST_CUT_CELLS = 2**18
 # A level that the user or the paper asks for is measured whole up to this many cells.
 _MOST_CELLS = 2**21
 # The typical class needs this many cells for its statistics.
-_FEWEST_CELLS = 24
+_FEWEST_CELLS = 48
 
 
 def top_level(tree: Tree, settings: TextureSettings, patches: Sequence[Patch] = ()) -> int:

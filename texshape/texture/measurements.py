@@ -18,8 +18,8 @@ from texshape.texture.scan import Scan
 from texshape.texture.settings import MOST_ORDER, TextureSettings
 from texshape.texture.subbands import Band, Spectrum, pyramid
 
-# The orders of the paper's knees and of its mosaic.
-_VOLUME_ORDER, _SLICE_ORDER = 2, 5
+# The paper's knees take two orders. A slice has few bands an order, so it takes one more.
+_VOLUME_ORDER, _SLICE_ORDER = 2, 3
 # Floors under the logarithms, in grey ranges: below any scan's noise, and a dark tissue.
 _LEAST_ENERGY = 5e-4
 _LEAST_GREY = 0.1
@@ -51,15 +51,14 @@ def list_measurements(
 ) -> tuple[Measurement, ...]:
     """List the measurement space that the settings ask for, when `level` is classified."""
     bands: list[Band | None] = [None]
+    order = _SLICE_ORDER if tree.grid.shape[0] == 1 else _VOLUME_ORDER
     if settings.bands:
         bands = [*_named(tree, settings.bands)]
     elif settings.filtered and settings.method is Method.PAPER:
-        order = _SLICE_ORDER if tree.grid.shape[0] == 1 else _VOLUME_ORDER
         bands = [*pyramid(tree, settings.order or order)]
     elif settings.filtered:
-        # Coarser bands would spread an edge over many cells. A slice has few bands an order, so
-        # it takes one order more. The tree's own block mean of the grey level is the low pass.
-        order = settings.order or max(level - 2, 3 if tree.grid.shape[0] == 1 else 2)
+        # Coarser bands would spread an edge over many cells. The mean grey level is the low pass.
+        order = settings.order or max(level - 2, order)
         bands += [band for band in pyramid(tree, order) if not band.low_pass]
     return tuple(
         Measurement(

@@ -11,8 +11,6 @@ from texshape.texture.appearance import fit_normals, thinned
 MOST_SELECTED = 20
 # A further band must lower the error bound by this share.
 _LEAST_GAIN = 0.02
-# Beyond this distance for every pair, further bands only fit chance differences between boxes.
-_AMPLE = 20.0
 # The paper's preset stops within this many points of the inclusion curve's lowest error.
 _NEAR_BEST = 0.5
 # Guessing errs half the time; a pair that errs on a fifth of its cells is not told apart.
@@ -55,7 +53,7 @@ def hardest_first(samples: Sequence[Array]) -> list[int]:
     gaps = normals.means[first] - normals.means[second]
     distances = np.zeros(len(first))
     chosen: list[int] = []
-    while len(chosen) < min(MOST_SELECTED, gaps.shape[1]) and distances.min() < _AMPLE:
+    while len(chosen) < min(MOST_SELECTED, gaps.shape[1]):
         free = np.setdiff1d(np.arange(gaps.shape[1]), chosen)
         variances, pooled = own[:, free, free], joint[:, free, free]
         gains = gaps[:, free] ** 2 / (8 * pooled)
