@@ -20,6 +20,8 @@ from texshape.texture.settings import MOST_VOXELS
 _FLAT_PATCH = (1, 8, 8)
 # Less than this share of flat patches is a saturated shadow, not padding.
 _LEAST_PADDING = 0.005
+# In grey ranges: noise does not put that many voxels so far below the rest.
+_PADDING_GAP = 0.2
 # Enough voxels for the percentiles that set the grey scale.
 _SAMPLE, _STRIDES = 2**17, (251, 61, 13, 3)
 # A wild voxel is held to this many grey ranges, so that it cannot ring through the spectrum.
@@ -73,22 +75,26 @@ def _placed(channel: Volume, first: Volume) -> Volume:
 
 def find_padding(voxels: Array) -> Array | None:
     """Mark what holds no measurement: flat areas of zero or the lowest value, and of NaN."""
-    suspect = voxels == 0
-    if voxels.dtype.kind == "f":
-        finite = np.isfinite(voxels)
-        suspect |= ~finite | (voxels == voxels.min(where=finite, initial=np.inf))
-    else:
-        suspect |= voxels == voxels.min()
-    padding = np.zeros(voxels.shape, dtype=bool)
+    finite = np.isfinite(voxels) if voxels.dtype.kind == "f" else np.True_
+    lowest = voxels.min(where=finite, initial=np.inf) if finite.ndim else voxels.min()
+    suspect = (voxels == 0) | (voxels == lowest) | ~finite
+    padding = _far_below(voxels, lowest) if lowest < 0 else np.zeros(voxels.shape, dtype=bool)
     if np.count_nonzero(suspect) >= _LEAST_PADDING * voxels.size:
         flat = block_mean(suspect, _FLAT_PATCH) == 1
         if flat.mean() >= _LEAST_PADDING:
             near = ndimage.maximum_filter(flat, (1, 3, 3))
-            padding = suspect & repeat_cells(near, _FLAT_PATCH, voxels.shape)
+            padding |= suspect & repeat_cells(near, _FLAT_PATCH, voxels.shape)
     for others in ((1, 2), (0, 2), (0, 1)):
         if (planes := suspect.all(axis=others, keepdims=True)).any():
             padding |= planes
     return padding if padding.any() else None
+
+
+def _far_below(voxels: Array, lowest: float) -> Array:
+    """Mark a lowest value that lies apart from all others, as outside a CT's round field."""
+    marked: Array = voxels == lowest
+    low, extent = _grey_range(voxels, marked)
+    return marked & (low - lowest > _PADDING_GAP * extent and marked.mean() >= _LEAST_PADDING)
 
 
 def prepare(channels: Sequence[Volume], padding: Array | None, window: Window) -> Scan:

@@ -19,11 +19,13 @@ from texshape.texture.classifier import Classifier
 from texshape.texture.levels import nearest_level
 from texshape.texture.measurements import Measurement
 from texshape.texture.result import TextureResult
-from texshape.texture.settings import TextureSettings
+from texshape.texture.settings import MOST_ORDER, TextureSettings
 from texshape.texture.stages import Stages
 from texshape.texture.workspace import Source, Workspace
 
 _NYQUIST = 0.5
+# The step of the highest order. Longer waves would need more padding than scan.
+_LONGEST_STEP = 2**MOST_ORDER
 # A scan is unlike the training scan when its cells lie this many times as far from the classes,
 _MOST_MISFIT = 2.0
 # or when a class that takes over 1% shrinks or grows by this factor.
@@ -87,7 +89,9 @@ def _measurable(classifier: Classifier, grid: Grid) -> dict[int, Measurement]:
     kept = {}
     for column, item in enumerate(classifier.measurements):
         band = item.band and item.band.stretched(ratios)
-        if band is None or (np.abs(band.centre) <= limits).all():
+        if band is None or (
+            (np.abs(band.centre) <= limits).all() and max(band.step) <= _LONGEST_STEP
+        ):
             kept[column] = replace(item, band=band)
     return kept
 
@@ -99,8 +103,8 @@ def _unfit(work: Workspace, measurable: int, wanted: int) -> tuple[str, ...]:
     if measurable < wanted:
         return (
             (
-                f"The voxels of {name} are too coarse for {wanted - measurable} of the classifier's "
-                f"{wanted} measurements. Train a classifier on a scan like it."
+                f"The voxels of {name} are too coarse or too fine for {wanted - measurable} of the "
+                f"classifier's {wanted} measurements. Train a classifier on a scan like it."
             ),
         )
     return ()

@@ -38,6 +38,11 @@ def test_a_scan_too_coarse_for_some_bands_needs_review(ball):
     assert "too coarse" in " ".join(segment_texture(coarse, ball.result.classifier).review.reasons)
 
 
+def test_a_scan_in_other_units_needs_review(ball):
+    metres = replace(ball.volume, grid=ball.volume.grid.moved(np.diag([1e-3, 1e-3, 1e-3, 1])))
+    assert "too fine" in segment_texture(metres, ball.result.classifier).review.reasons[0]
+
+
 def test_only_the_selected_bands_are_computed(ball, monkeypatch):
     computed, envelope = [], Spectrum.envelope
 

@@ -58,6 +58,13 @@ def test_padding_is_unlabelled_and_changes_no_other_voxel(ball, filler):
     np.testing.assert_array_equal(labels, np.pad(ball.result.labels.voxels, pads))
 
 
+def test_padding_outside_a_round_field_of_view_is_found_to_the_last_voxel(ball):
+    outside = np.hypot(*(np.indices((48, 48)) - 23.5)) > 30
+    labels = labels_of(ball, np.where(outside, -3024, ball.volume.voxels))
+    np.testing.assert_array_equal(labels[20] == 0, outside)
+    assert (labels == ball.truth)[:, ~outside].mean() > 0.96
+
+
 def test_an_empty_slice_and_stray_values_have_little_effect_elsewhere(ball):
     voxels = ball.volume.voxels.copy()
     voxels[4] = 0
@@ -78,7 +85,7 @@ def test_zeroed_air_is_a_class_when_it_has_a_box(ball):
 @pytest.mark.parametrize("method", ["default", "paper"])
 @pytest.mark.parametrize(
     ("shape", "spacing"),
-    [((37, 47, 53), 1.0), ((1, 61, 59), 1.0), ((3, 61, 59), 1.0), ((5, 97, 97), (7.5, 0.5, 0.5))],
+    [((37, 47, 53), 1.0), ((1, 127, 113), 0.5), ((3, 61, 59), 1.0), ((5, 97, 97), (7.5, 0.5, 0.5))],
 )
 def test_prime_sizes_single_slices_and_thick_slices_work(ball_maker, shape, spacing, method):
     made = ball_maker(shape, spacing)
