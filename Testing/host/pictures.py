@@ -29,8 +29,9 @@ def image_of(pixels):
 
 def panel_of(module):
     widget = unwrap(module.parent)
-    widget.resize(PANEL_WIDTH, max(2 * VIEW + GAP, widget.heightForWidth(PANEL_WIDTH)))
-    slicer.app.processEvents()
+    for _ in range(8):  # Each pass settles one level of the nested layouts.
+        widget.resize(PANEL_WIDTH, max(2 * VIEW + GAP, widget.heightForWidth(PANEL_WIDTH)))
+        slicer.app.processEvents()
     return widget.grab().toImage()
 
 
@@ -110,6 +111,7 @@ def abdomen_tutorial(studio):
     module = open_module("ModelRecognition")
     module.logic.loadSample()
     save_small(studio.slice(ABDOMEN_SLICE), "ModelRecognition/Resources/Icons/AbdomenPhantoms.png")
+    module.build.ui.effort.value = 0.1
     done(press(module.build, "buildButton"))
     done(press(module.build.validation, "validateButton"))
     building = panel_of(module)
