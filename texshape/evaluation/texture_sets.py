@@ -14,7 +14,7 @@ ORIENTED_BANDS = (1, 3)
 _ORIENTED_NOISE = 3.1
 _PHANTOM_NOISE = 1.0
 # Each phantom class's frequency and bandwidth in cycles a voxel. All have one mean grey level.
-# The second and third, tissue and bone, overlap, as those are the paper's hardest pair.
+# The second and third, tissue and bone, lie closest, as those are the paper's hardest pair.
 _PHANTOM_CLASSES = (
     ("background", (0.36, 0.36, 0.12), 0.05),
     ("tissue", (0.12, 0.36, 0.12), 0.06),

@@ -11,7 +11,7 @@ from texshape.imaging.grid import Array
 from texshape.texture.cluster import lbg, nearest
 
 # More samples than this do not improve a covariance, and take time.
-MOST_SAMPLES = 4000
+_MOST_SAMPLES = 4000
 # Neighbouring cells are not independent; an appearance needs about this many for each measurement.
 _SAMPLES_A_MEASUREMENT = 25
 _MOST_APPEARANCES = 4
@@ -77,7 +77,7 @@ class Appearances:
         return np.array([rows[self.owners == k].min(axis=0) for k in range(self.owners.max() + 1)])
 
 
-def thinned(samples: Array, most: int = MOST_SAMPLES) -> Array:
+def thinned(samples: Array, most: int = _MOST_SAMPLES) -> Array:
     """Return at most `most` rows, evenly spread."""
     return samples[np.linspace(0, len(samples) - 1, min(most, len(samples))).astype(int)]
 

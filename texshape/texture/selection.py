@@ -8,7 +8,7 @@ import numpy as np
 from texshape.imaging.grid import Array
 from texshape.texture.appearance import fit_normals, thinned
 
-MOST_SELECTED = 20
+_MOST_SELECTED = 20
 # A further band must lower the error bound by this share.
 _LEAST_GAIN = 0.02
 # The paper's preset stops within this many points of the inclusion curve's lowest error.
@@ -36,7 +36,7 @@ def inclusion_errors(samples: Sequence[Array], deviations: Array, ranking: Seque
 
 def best_first(samples: Sequence[Array], deviations: Array, ranking: Sequence[int]) -> list[int]:
     """Select as the paper does: the head of the ranking, while its error curve still falls."""
-    errors = inclusion_errors(samples, deviations, ranking[:MOST_SELECTED])
+    errors = inclusion_errors(samples, deviations, ranking[:_MOST_SELECTED])
     return list(ranking[: 1 + int(np.argmax(errors <= errors.min() + _NEAR_BEST))])
 
 
@@ -53,7 +53,7 @@ def hardest_first(samples: Sequence[Array]) -> list[int]:
     gaps = normals.means[first] - normals.means[second]
     distances = np.zeros(len(first))
     chosen: list[int] = []
-    while len(chosen) < min(MOST_SELECTED, gaps.shape[1]):
+    while len(chosen) < min(_MOST_SELECTED, gaps.shape[1]):
         free = np.setdiff1d(np.arange(gaps.shape[1]), chosen)
         variances, pooled = own[:, free, free], joint[:, free, free]
         gains = gaps[:, free] ** 2 / (8 * pooled)

@@ -19,7 +19,7 @@ from texshape.texture.octree import Factors
 from texshape.texture.settings import MOST_CLASSES
 
 # Four by four pixels hold one sample of the finest bands.
-FEWEST_VOXELS = 16
+_FEWEST_VOXELS = 16
 # Each stroke is an appearance of its own, and every appearance costs time.
 _MOST_STROKES = 12
 
@@ -96,10 +96,10 @@ def cover(box: Box, scan: Volume) -> tuple[Window, Array]:
 def _check_sizes(patches: Sequence[Patch], scan_name: str) -> None:
     """Refuse a patch that is too small to train on."""
     for patch in patches:
-        if (voxels := np.count_nonzero(patch.mask)) < FEWEST_VOXELS:
+        if (voxels := np.count_nonzero(patch.mask)) < _FEWEST_VOXELS:
             raise InputError(
                 f"The {patch.title} covers only {voxels} voxels of {scan_name}, too small to "
-                f"train on. Enlarge it to at least {FEWEST_VOXELS}."
+                f"train on. Enlarge it to at least {_FEWEST_VOXELS}."
             )
 
 
@@ -133,7 +133,7 @@ def _strokes(index: int, title: str, mask: Array) -> list[Patch]:
     """Make each stroke a patch, as each box is, unless they are too many or too small."""
     (window,) = ndimage.find_objects(mask.view(np.uint8))
     strokes, found = ndimage.label(mask[window], np.ones((3, 3, 3)))
-    if found > _MOST_STROKES or np.bincount(strokes[strokes > 0])[1:].min() < FEWEST_VOXELS:
+    if found > _MOST_STROKES or np.bincount(strokes[strokes > 0])[1:].min() < _FEWEST_VOXELS:
         return [Patch(index, title, window, mask[window].copy())]
     return [
         Patch(index, title, _relative(part, window, -1), strokes[part] == number)
