@@ -14,7 +14,13 @@ from texshape.imaging.mr import corrected_and_denoised
 from texshape.imaging.orientation import canonical
 from texshape.imaging.separable import regrid
 from texshape.imaging.shading import without_shading
-from texshape.imaging.standardise import GreyLandmarks, IntensityScale, StandardScan, grey_landmarks
+from texshape.imaging.standardise import (
+    AIR_HU,
+    GreyLandmarks,
+    IntensityScale,
+    StandardScan,
+    grey_landmarks,
+)
 from texshape.imaging.volume import Volume
 from texshape.recognition.coarse import CoarseScan, coarse_scan
 from texshape.review import Review
@@ -33,7 +39,11 @@ def scan_content(volume: Volume) -> Volume:
             f"{volume.name} is only {min(volume.grid.shape)} slice thick, and a shape model needs "
             "a volume. Use texture segmentation for single slices."
         )
-    return content(canonical(volume))
+    scan = content(canonical(volume))
+    if scan.voxels.min() < AIR_HU and grey_landmarks(scan.voxels).is_hounsfield:
+        # Padding round a CT's circle is air, and must be cropped as air is.
+        return content(replace(scan, voxels=np.maximum(scan.voxels, int(AIR_HU))))
+    return scan
 
 
 def working_grid(scan: Grid, spacing: Array, meshes: Sequence[Mesh | None], errors: Array) -> Grid:
