@@ -14,6 +14,11 @@ MOST_CLASSES = 64
 MOST_VOXELS = 2**28
 
 
+def check_class_count(count: int) -> None:
+    """Refuse a number of classes that cannot be sought."""
+    check_range("The number of classes", count, 2, MOST_CLASSES)
+
+
 class Refinement(StrEnum):
     """How boundaries are refined on the way down the tree."""
 

@@ -12,7 +12,7 @@ from texshape.imaging.grid import Array
 from texshape.imaging.volume import Segment
 from texshape.progress import Progress, span
 from texshape.review import Review
-from texshape.settings import Method, check_range
+from texshape.settings import Method
 from texshape.texture.adaptation import landmarks
 from texshape.texture.appearance import fit_normals, misfit, nearest_mean, thinned
 from texshape.texture.classifier import Classifier, Sampling
@@ -21,7 +21,7 @@ from texshape.texture.levels import measured_level, top_level
 from texshape.texture.measurements import list_measurements
 from texshape.texture.result import TextureResult
 from texshape.texture.selection import confused_pairs
-from texshape.texture.settings import MOST_CLASSES, TextureSettings
+from texshape.texture.settings import TextureSettings, check_class_count
 from texshape.texture.stages import Stages
 from texshape.texture.training import Patch, Training, place
 from texshape.texture.workspace import Source, Workspace
@@ -75,7 +75,7 @@ def teach(
 def _classes(training: Training | int, source: Source) -> tuple[tuple[Segment, ...], list[Patch]]:
     if isinstance(training, Training):
         return place(training, source.first)
-    check_range("The number of classes", training, 2, MOST_CLASSES)
+    check_class_count(training)
     return tuple(Segment.plain(value, f"class {value}") for value in range(1, training + 1)), []
 
 

@@ -41,6 +41,7 @@ def test_help_imports_nothing_heavy():
     [
         ("texture a.nrrd -o out.nrrd", "--training --classes --classifier"),
         ("texture a.nrrd --classes 2 --order 99 -o out.nrrd", "order is 99"),
+        ("texture a.nrrd b.nrrd --classes 1 -o out", "number of classes is 1"),
         ("texture a.nrrd --classes 2 -o out.png", "end its name in"),
         ("texture absent.nrrd --classes 2 -o out.nrrd", "No such file"),
         ("texture a.nrrd b.nrrd --classes 2 -o out.nrrd", "must be a folder"),
@@ -69,6 +70,22 @@ def test_the_command_gives_the_librarys_voxels(abdomen, knee, tmp_path):
 def test_a_saved_classifier_refuses_options_that_it_would_overrule(knee, tmp_path):
     words = knee.scan, "--classifier", knee.classifier, "--no-filter", "-o", tmp_path / "a.nrrd"
     assert "trained with another" in refused("texture", *words)
+
+
+def test_a_finished_case_still_saves_a_classifier_under_a_new_name(tmp_path):
+    [scan] = write_scans(tmp_path, "a.nrrd")
+    words = "texture", scan, "--classes", 2, "--no-filter", "-o", tmp_path / "out"
+    for name, resumed in (("first", False), ("second", False), ("second", True)):
+        assert texshape(*words, "--save-classifier", tmp_path / name).case["resumed"] is resumed
+        assert (tmp_path / name).exists()
+
+
+def test_knee_refuses_a_classifier_without_bone_before_any_scan(tmp_path):
+    scans, saved = write_scans(tmp_path, "a.nrrd", "b.nrrd"), tmp_path / "saved"
+    options = "--classes", 2, "--no-filter", "--save-classifier", saved
+    texshape("texture", scans[0], *options, "-o", tmp_path / "out.nrrd")
+    assert "named as a bone" in refused("knee", *scans, "--classifier", saved, "-o", tmp_path / "k")
+    assert not (tmp_path / "k").exists()
 
 
 def test_channels_and_a_region_are_used(knee, tmp_path):

@@ -6,17 +6,21 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
 from texshape.batch.commands.cartilage import measured
 from texshape.batch.commands.scans import run_on_scans
 from texshape.batch.commands.texture import TextureJob
 from texshape.batch.console import Console
 from texshape.batch.job import Product
 from texshape.batch.provenance import input_hash
+from texshape.cartilage.names import bone_segments
 from texshape.cartilage.pipeline import extract_cartilage
 from texshape.cartilage.settings import CartilageSettings, Side
 from texshape.imaging.box import Box
 from texshape.imaging.files.markups import read_box
-from texshape.imaging.volume import Volume
+from texshape.imaging.grid import Grid
+from texshape.imaging.volume import Labels, Volume
 from texshape.progress import Progress, span
 from texshape.texture.classifier import Classifier, load_classifier
 from texshape.texture.segment import segment_texture
@@ -48,6 +52,10 @@ def run(arguments: Namespace, console: Console) -> int:
     classifier = load_classifier(arguments.classifier)
     side = arguments.side and Side(arguments.side)
     settings = CartilageSettings(classifier.settings.method, tuple(arguments.bone_segments), side)
+    # A classifier that has no bone would fail every case, each after its texture was segmented.
+    grid = Grid.axial((1, 1, 1))
+    no_voxels = Labels(np.zeros(grid.shape, np.uint8), grid, classifier.segments)
+    bone_segments(no_voxels, settings.bone_segments)
     roi = read_box(arguments.roi) if arguments.roi else None
     recipe = {
         "settings": asdict(settings),

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from texshape.batch.commands.scans import run_on_scans
 from texshape.batch.console import Console
 from texshape.batch.job import Product, volume_rows
-from texshape.batch.provenance import input_hash
+from texshape.batch.provenance import input_hash, text_hash
 from texshape.errors import InputError
 from texshape.imaging.box import Box
 from texshape.imaging.files import names
@@ -26,7 +26,7 @@ from texshape.review import Review
 from texshape.texture.bhattacharyya import BhattacharyyaSpace
 from texshape.texture.classifier import Classifier, load_classifier, save_classifier
 from texshape.texture.segment import segment_texture
-from texshape.texture.settings import TextureSettings
+from texshape.texture.settings import TextureSettings, check_class_count
 from texshape.texture.training import TextureClass, Training
 
 
@@ -79,6 +79,10 @@ def run(arguments: Namespace, console: Console) -> int:
     if isinstance(teacher, Classifier):
         _check_unchanged(settings, teacher.settings)
     region = read_box(arguments.roi) if arguments.roi else None
+    # A cluster's workers have working folders of their own.
+    channels = tuple(path.absolute() for path in arguments.channel)
+    asked = arguments.save_classifier, arguments.bhattacharyya
+    extras = [path and path.absolute() for path in asked]
     recipe = {
         "settings": asdict(settings),
         "classes": arguments.classes,
@@ -87,10 +91,10 @@ def run(arguments: Namespace, console: Console) -> int:
         "taught": _taught(teacher),
         "roi_sha256": input_hash(arguments.roi),
         "channel_sha256": [input_hash(path) for path in arguments.channel],
-        "extras": [bool(arguments.save_classifier), bool(arguments.bhattacharyya)],
+        # A case is not up to date if its extras are now wanted elsewhere.
+        "extras": [path and text_hash(str(path)) for path in extras],
     }
-    extras = arguments.save_classifier, arguments.bhattacharyya
-    job = TextureJob(teacher, settings, recipe, region, tuple(arguments.channel), *extras)
+    job = TextureJob(teacher, settings, recipe, region, channels, *extras)
     inputs = [arguments.training, arguments.classifier, arguments.roi, *arguments.channel]
     alone = "channel", "save_classifier", "bhattacharyya"
     return run_on_scans(job, arguments, console, inputs, extras, alone)
@@ -101,6 +105,7 @@ def _teacher(arguments: Namespace) -> Training | tuple[Labels, ...] | int | Clas
     if arguments.classifier:
         return load_classifier(arguments.classifier)
     if path is None:
+        check_class_count(arguments.classes)
         return arguments.classes
     if names.ending(path) == names.MARKUPS:
         raise InputError(f"{path} is one box. Give the folder with the boxes of every class.")
