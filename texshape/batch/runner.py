@@ -16,14 +16,12 @@ from texshape.batch.provenance import content_hash
 from texshape.batch.records import Record, ResultFolder
 from texshape.batch.status import explain
 from texshape.errors import InputError, MissingPackageError
-from texshape.imaging.files.choice import Choice
+from texshape.imaging.files.choice import ONLY_ONE, Choice
 from texshape.imaging.files.names import SEGMENTATION
 from texshape.imaging.files.scans import scan_files
 from texshape.progress import Progress, silent
 
 T = TypeVar("T")
-
-_ONLY_ONE = Choice()
 
 
 class Batch:
@@ -37,7 +35,7 @@ class Batch:
         job: Job,
         scans: Sequence[Path] | Mapping[Path, int],
         folder: Path,
-        choice: Choice = _ONLY_ONE,
+        choice: Choice = ONLY_ONE,
         ending: str = SEGMENTATION,
     ) -> None:
         parts = scans if isinstance(scans, Mapping) else {Path(p).absolute(): 1 for p in scans}

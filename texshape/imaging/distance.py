@@ -18,11 +18,3 @@ def distance_to(mask: Array, spacing: ArrayLike) -> Array:
     image.SetSpacing(np.broadcast_to(np.asarray(spacing, dtype=float), 3)[::-1].tolist())
     maurer = sitk.SignedMaurerDistanceMap(image, squaredDistance=False, useImageSpacing=True)
     return np.maximum(sitk.GetArrayViewFromImage(maurer), 0)
-
-
-def signed_distance(mask: Array, spacing: ArrayLike) -> Array:
-    """Return the distance to the mask's surface, which lies between voxels; negative inside."""
-    half_voxel = np.float32(np.min(spacing) / 2)
-    return np.where(
-        mask, half_voxel - distance_to(~mask, spacing), distance_to(mask, spacing) - half_voxel
-    )

@@ -1,6 +1,7 @@
 """Standard names, colours and codes. The codes are from the lists in 3D Slicer 5.12."""
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 _GENERAL_LIST = "Segmentation category and type - 3D Slicer General Anatomy list"
@@ -77,7 +78,8 @@ KNEE_CLASSES = tuple(_TERMS[name] for name in ("background", "bone", "muscle", "
 
 def name_words(name: str) -> list[str]:
     """Split a name into lower-case words, whatever parts them: "Femur_L" and "LeftFemur" too."""
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+    return re.findall(r"\d+|[^\W\d_]+", spaced.casefold())
 
 
 def standard_term(name: str) -> Term | None:

@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from texshape.errors import InputError
 from texshape.imaging.box import Box
+from texshape.imaging.content import bounding_window
 from texshape.imaging.grid import Array, Window
 from texshape.imaging.orientation import reoriented
 from texshape.imaging.resample import block_mean, labels_on
@@ -131,7 +132,7 @@ def _painted(painted: Labels | None, scan: Volume) -> tuple[list[Segment], list[
 
 def _strokes(index: int, title: str, mask: Array) -> list[Patch]:
     """Make each stroke a patch, as each box is, unless they are too many or too small."""
-    (window,) = ndimage.find_objects(mask.view(np.uint8))
+    window = bounding_window(mask)
     strokes, found = ndimage.label(mask[window], np.ones((3, 3, 3)))
     if found > _MOST_STROKES or np.bincount(strokes[strokes > 0])[1:].min() < _FEWEST_VOXELS:
         return [Patch(index, title, window, mask[window].copy())]

@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
-from scipy import ndimage
 
 from texshape.imaging.box import Box
+from texshape.imaging.content import bounding_window
 from texshape.imaging.grid import Array, Grid, Window
 from texshape.imaging.orientation import restored
 from texshape.imaging.resample import block_mean
@@ -79,7 +79,7 @@ class Workspace:
         if region is not None:
             window = enclosing([cover(region, source.first)[0], *(p.window for p in patches)])
         elif padding is not None and not padding.all():
-            (window,) = ndimage.find_objects((~padding).view(np.uint8))
+            window = bounding_window(~padding)
         if padding is not None:
             padding = padding[window] if padding[window].any() else None
         return cls(source, settings, region, window, padding, keep_padding)

@@ -16,7 +16,7 @@ from texshape.errors import CancelledError, InputError
 from texshape.evaluation.metrics import dice
 from texshape.evaluation.phantoms.canvas import centred_grid, coordinates
 from texshape.evaluation.phantoms.knee import THICKNESS_MM
-from texshape.imaging.distance import distance_to, signed_distance
+from texshape.imaging.distance import distance_to
 from texshape.imaging.resample import labels_on
 from texshape.imaging.volume import Labels, Segment, Volume
 from texshape.settings import Method
@@ -96,7 +96,9 @@ def test_touching_plates_are_split_by_their_thickness_not_midway(femoral, tibial
 @pytest.mark.parametrize("offset_mm", [-3, -1, 1])
 def test_a_bone_that_ends_short_or_long_gives_the_same_plates(knee, found, offset_mm):
     grid = knee.volume.grid
-    mask = signed_distance(knee.classes.mask("bone"), grid.spacing) < offset_mm
+    true, half_voxel = knee.classes.mask("bone"), grid.spacing.min() / 2
+    depth, height = (distance_to(side, grid.spacing) - half_voxel for side in (~true, true))
+    mask = np.where(true, -depth, height) < offset_mm
     bone = Labels(mask.view(np.uint8), grid, (Segment.plain(1, "bone"),))
     result = extract_cartilage(knee.volume, bone, knee.joint)
     assert worst_dice(result, knee) > 0.88

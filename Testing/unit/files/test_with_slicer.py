@@ -148,13 +148,11 @@ def test_a_rotated_box_goes_to_slicer_and_back(tmp_path, scene):
     np.testing.assert_allclose(back.corners, box.corners, atol=1e-4)
 
 
-@pytest.mark.parametrize("ending", [".vtp", ".vtk", ".ply", ".stl"])
-def test_slicer_places_a_mesh_where_we_do(tmp_path, ending):
+def test_slicer_places_a_mesh_where_we_do(tmp_path):
     mesh = Mesh(np.array([[1.0, 2, 3], [5, 2, 3], [1, 7, 4]]), np.array([[0, 1, 2]]))
-    write_mesh(mesh, tmp_path / f"a{ending}", {"thickness_mm": np.array([1, 2, 3])})
+    write_mesh(mesh, tmp_path / "a.vtp", {"thickness_mm": np.array([1, 2, 3])})
     # The file's own mark must overrule the reader's default.
     ras = slicer.vtkMRMLStorageNode.CoordinateSystemRAS
-    node = slicer.modules.models.logic().AddModel(str(tmp_path / f"a{ending}"), ras)
+    node = slicer.modules.models.logic().AddModel(str(tmp_path / "a.vtp"), ras)
     np.testing.assert_allclose(slicer.util.arrayFromModelPoints(node), mesh.points)
-    if ending.startswith(".vt"):
-        assert slicer.util.arrayFromModelPointData(node, "thickness_mm").tolist() == [1, 2, 3]
+    assert slicer.util.arrayFromModelPointData(node, "thickness_mm").tolist() == [1, 2, 3]

@@ -8,14 +8,12 @@ from texshape.batch.cohort.cases import Cohort, listing
 from texshape.batch.cohort.dataset import read_label_names
 from texshape.batch.cohort.layouts import pair_files
 from texshape.errors import InputError
-from texshape.imaging.files.choice import Choice
+from texshape.imaging.files.choice import ONLY_ONE, Choice
 from texshape.imaging.files.labels import is_nameless, read_layers, read_masks
 from texshape.imaging.files.scans import read_scan
 from texshape.imaging.volume import Labels, Segment, Volume
 from texshape.progress import Progress, silent
 from texshape.review import Review
-
-_ONLY_ONE = Choice()
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class FileCase:
 def read_cohort(
     folder: Path | str,
     objects: Sequence[str] = (),
-    choice: Choice = _ONLY_ONE,
+    choice: Choice = ONLY_ONE,
     progress: Progress = silent,
 ) -> Cohort:
     """Find a folder's cases and match their objects. Scans are read when they are indexed."""

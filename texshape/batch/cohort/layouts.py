@@ -10,6 +10,7 @@ from texshape.errors import InputError
 from texshape.imaging.files import names
 from texshape.imaging.files.choice import Choice
 from texshape.imaging.files.dicom import dicom_files, series_files
+from texshape.imaging.terminology import name_words
 
 _SCAN_WORDS = ("images", "image", "imaging", "img", "scans", "scan", "volumes", "volume")
 _LABEL_WORDS = (
@@ -44,7 +45,7 @@ def pair_files(folder: Path, choice: Choice) -> Pairing:
 
 def is_labels(path: Path) -> bool:
     """Tell whether a file's or folder's name says that it holds labels."""
-    return any(word in _LABEL_WORDS for word in names.words(path.name))
+    return any(word in _LABEL_WORDS for word in name_words(path.name))
 
 
 def _volumes(folder: Path) -> list[Path]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 from texshape.imaging.files.layers import with_unique_values
-from texshape.imaging.files.names import words
+from texshape.imaging.terminology import name_words
 from texshape.imaging.volume import Segment
 
 _SIDES = {"l": "left", "lt": "left", "r": "right", "rt": "right"}
@@ -20,7 +20,7 @@ _Member = tuple[int, Segment]
 
 def name_key(name: str) -> tuple[str, ...]:
     """Reduce "Left Kidney", "left_kidney" and "Kidney_L" to one key."""
-    return tuple(sorted(_SIDES.get(word, word) for word in words(name))) or (name,)
+    return tuple(sorted(_SIDES.get(word, word) for word in name_words(name))) or (name,)
 
 
 def match_objects(cases: Sequence[Sequence[Segment]]) -> list[dict[str, Segment]]:

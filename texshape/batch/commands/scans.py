@@ -23,18 +23,9 @@ from texshape.imaging.files.dicom import dicom_files
 
 # Endings that show that a file was meant, though none that can be written.
 _NO_FOLDER = (
-    ".gz",
-    ".png",
-    ".jpg",
-    ".tif",
-    ".tiff",
-    ".dcm",
-    ".csv",
-    ".img",
-    ".hdr",
-    ".npy",
-    ".mrb",
-)
+    ".gz", ".png", ".jpg", ".tif", ".tiff", ".dcm", ".csv", ".img", ".hdr", ".npy", ".mrb",
+    ".vtp", ".vtk", ".ply", ".stl",
+)  # fmt: skip
 
 
 def choice_of(arguments: Namespace) -> Choice:

@@ -11,6 +11,7 @@ from texshape.imaging.files.layers import occupied, renumbered
 from texshape.imaging.grid import Array, Window
 from texshape.imaging.orientation import canonical
 from texshape.imaging.volume import Colour, Labels, Volume, default_colour
+from texshape.texture.octree import boundary
 
 _SIDE = 320
 _GAP = 4
@@ -132,9 +133,7 @@ def _grey(plane: Array, grey_range: tuple[float, float], places: list[Array]) ->
 
 
 def _outline(objects: Array) -> Array:
-    around = np.pad(objects, 1, mode="edge")
-    neighbours = (around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:])
-    return (objects != 0) & (np.array(neighbours) != objects).any(axis=0)
+    return (objects != 0) & boundary(objects, range(2))
 
 
 def _png(picture: Array) -> bytes:

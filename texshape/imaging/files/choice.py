@@ -22,3 +22,7 @@ class Choice:
                 f"Choose it with --frame N, from 0 to {count - 1}."
             )
         return self.frame
+
+
+ONLY_ONE = Choice()
+"""Takes a source's one volume, and refuses a source that holds several."""

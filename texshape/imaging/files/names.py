@@ -1,6 +1,5 @@
 """What a file's name says about it."""
 
-import re
 import unicodedata
 from pathlib import Path
 
@@ -12,14 +11,13 @@ NIFTI = (".nii.gz", ".nii")
 METAIMAGE = (".mha", ".mhd")
 VOLUMES = (*NRRD, *NIFTI, *METAIMAGE)
 WRITABLE = (SEGMENTATION, ".nrrd", *NIFTI)
-MESHES = (".vtp", ".vtk", ".ply", ".stl")
 MARKUPS = ".mrk.json"
 
 
 def ending(path: Path) -> str:
     """Return the known ending in lower case, or "" if it has none."""
     name = path.name.lower()
-    return next((known for known in (*VOLUMES, *MESHES, MARKUPS) if name.endswith(known)), "")
+    return next((known for known in (*VOLUMES, MARKUPS) if name.endswith(known)), "")
 
 
 def stem(path: Path) -> str:
@@ -32,12 +30,6 @@ def check_ending(path: Path, allowed: tuple[str, ...]) -> str:
     if ending(path) not in allowed:
         raise InputError(f"Cannot write {path}: end its name in one of {', '.join(allowed)}.")
     return ending(path)
-
-
-def words(name: str) -> list[str]:
-    """Split a name at punctuation, digits and camelCase humps, in lower case."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
-    return re.findall(r"\d+|[^\W\d_]+", spaced.casefold())
 
 
 def entries(folder: Path) -> list[Path]:

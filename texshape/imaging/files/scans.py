@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from texshape.imaging.files import names
-from texshape.imaging.files.choice import Choice
+from texshape.imaging.files.choice import ONLY_ONE, Choice
 from texshape.imaging.files.dicom import is_dicom, read_instance, series_files
 from texshape.imaging.files.formats import read_file, read_size, write_image
 from texshape.imaging.files.payload import data_files
@@ -16,14 +16,13 @@ from texshape.imaging.files.stored import is_sheared
 from texshape.imaging.volume import Volume
 from texshape.review import Review
 
-_ONLY_ONE = Choice()
 _SHEARED = (
     "The slices are sheared, as by a tilted gantry. The result has the same shear, "
     "which Slicer shows correctly from NRRD; some programs cannot read it from NIfTI."
 )
 
 
-def read_scan(path: Path | str, choice: Choice = _ONLY_ONE) -> tuple[Volume, Review]:
+def read_scan(path: Path | str, choice: Choice = ONLY_ONE) -> tuple[Volume, Review]:
     """Read a volume file, a DICOM folder, or the series that one DICOM file belongs to."""
     path = Path(path)
     if is_series(path):
@@ -37,7 +36,7 @@ def read_scan(path: Path | str, choice: Choice = _ONLY_ONE) -> tuple[Volume, Rev
     return volume, review + Review(warnings=(_SHEARED,) if is_sheared(volume.grid) else ())
 
 
-def read_volume(path: Path | str, choice: Choice = _ONLY_ONE) -> Volume:
+def read_volume(path: Path | str, choice: Choice = ONLY_ONE) -> Volume:
     """Read a scan as `read_scan` does, with its findings as Python warnings."""
     volume, review = read_scan(path, choice)
     warn_of(review)
