@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from Testing.benchmarks import tables
 from Testing.benchmarks.texture_accuracy import MOVES, Case, from_boxes, with_boxes_moved
 from texshape.cartilage.pipeline import extract_cartilage, finish_cartilage, prepare_cartilage
 from texshape.cartilage.settings import CartilageSettings
@@ -70,19 +71,11 @@ def mean_thickness(shell, method):
 
 
 def row(*cells):
-    print(
-        "|", " | ".join(f"{c:.3f}" if isinstance(c, float) else c for c in cells), "|", flush=True
-    )
-
-
-def header(*titles):
-    print()
-    row(*titles)
-    print("|---" * len(titles) + "|")
+    tables.row(*(f"{cell:.3f}" if isinstance(cell, float) else cell for cell in cells))
 
 
 def print_shells():
-    header("Shell, mm", "Default: bias", "mean absolute", "worst", "Paper: mean absolute")
+    tables.heading("Shell, mm", "Default: bias", "mean absolute", "worst", "Paper: mean absolute")
     for thickness in (1, 1.5, 2, 3, 4):
         errors = shell_errors(thickness)
         ours, papers = errors[Method.DEFAULT], errors[Method.PAPER]
@@ -98,7 +91,9 @@ def best_dice(knee, prepared):
 
 
 def print_given_bone(knee):
-    header("`knee_pd`, reference bone", "All", "Femoral", "Tibial", "Patellar", "Best threshold")
+    tables.heading(
+        "`knee_pd`, reference bone", "All", "Femoral", "Tibial", "Patellar", "Best threshold"
+    )
     for method in Method:
         prepared = knee.given_bone(method)
         result = finish_cartilage(prepared)
@@ -107,7 +102,7 @@ def print_given_bone(knee):
 
 
 def print_from_boxes(knees):
-    header("From the boxes and the ROI", "M-VTS", "Cartilage", "Dice", "Flagged")
+    tables.heading("From the boxes and the ROI", "M-VTS", "Cartilage", "Dice", "Flagged")
     for name, knee in knees.items():
         bones = {method: knee.texture(method) for method in Method}
         for texture, method in (("default",) * 2, ("default", "paper"), ("paper",) * 2):
@@ -117,7 +112,7 @@ def print_from_boxes(knees):
 
 
 def print_moved_boxes(knees):
-    header("Every box moved by 2 mm", "Mean loss of Dice", "Worst loss")
+    tables.heading("Every box moved by 2 mm", "Mean loss of Dice", "Worst loss")
     for name, knee in knees.items():
         first, *moved = (
             knee.dice(knee.cartilage(knee.texture(move_seed=seed)))

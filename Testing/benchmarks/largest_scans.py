@@ -1,28 +1,22 @@
 """Peak memory of `segment` on a CT of 512 x 512 x 2000, and of `texture` on 512 x 512 x 512.
 
-Usage: python Testing/benchmarks/largest_scans.py DATA_FOLDER [HEAD_AND_NECK_MODEL]
+Usage: python -m Testing.benchmarks.largest_scans DATA_FOLDER [HEAD_AND_NECK_MODEL]
 """
 
-import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
+from Testing.benchmarks.speed import command
 from texshape.imaging.files.scans import read_volume, write_volume
 from texshape.imaging.grid import Grid
 from texshape.imaging.resample import resample
 from texshape.imaging.volume import Volume
 
-MOST_BYTES = 8e9
-TEXSHAPE = (sys.executable, "-m", "texshape")
-# A child's peak includes its parent's, so a small process starts the command and reports.
-MEASURE = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=2); "
-    "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
-    "print(1024 * used.ru_maxrss, used.ru_utime + used.ru_stime)"
-)
+MOST_GIGABYTES = 8
 
 
 def enlarged(source, shape, path):
@@ -34,12 +28,14 @@ def enlarged(source, shape, path):
     return path
 
 
-def fits(command, scan, *options):
-    words = [*TEXSHAPE, command, scan, *options, "-q", "-o", scan.parent / command]
-    report = subprocess.check_output([sys.executable, "-c", MEASURE, *words], text=True)
-    peak, seconds = map(float, report.split())
-    print(f"{command} on {scan.stem}: {peak / 1e9:.1f} GB, {seconds:.0f} CPU s")
-    return peak <= MOST_BYTES
+def fits(name, source, shape, folder, *options):
+    scan = Path(folder, f"{'x'.join(map(str, shape[::-1]))}.nii")
+    # A child's peak memory starts from its parent's, so another process holds the voxels.
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(enlarged, source, shape, scan).result()
+    cost = command(name, scan, *options, "-q", "-o", scan.parent / name)
+    print(f"{name} on {scan.stem}: {cost.gigabytes:.1f} GB, {cost.cpu:.0f} CPU s")
+    return cost.gigabytes <= MOST_GIGABYTES
 
 
 def main(data, model=None):
@@ -47,14 +43,11 @@ def main(data, model=None):
     with tempfile.TemporaryDirectory() as scratch:
         if model is None:
             model = Path(scratch, "model")
-            subprocess.run([*TEXSHAPE, "train", heads, "-o", model, "-q"], check=True)
-        ct = enlarged(
-            min(heads.glob("images/*")), (2000, 512, 512), Path(scratch, "512x512x2000.nii")
-        )
-        cube = enlarged(knee / "image.nii.gz", (512, 512, 512), Path(scratch, "512x512x512.nii"))
+            command("train", heads, "-o", model, "-q")
+        ct, mr = min(heads.glob("images/*")), knee / "image.nii.gz"
         within = [
-            fits("segment", ct, "--model", model),
-            fits("texture", cube, "--training", knee / "training"),
+            fits("segment", ct, (2000, 512, 512), scratch, "--model", model),
+            fits("texture", mr, (512, 512, 512), scratch, "--training", knee / "training"),
         ]
     return int(not all(within))
 

@@ -1,6 +1,6 @@
 """The tables of docs/texture-accuracy.md, for the default method and the paper's.
 
-Usage: python Testing/benchmarks/texture_accuracy.py DATA_FOLDER
+Usage: python -m Testing.benchmarks.texture_accuracy DATA_FOLDER
 """
 
 import sys
@@ -13,6 +13,7 @@ from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.transform import Rotation
 
+from Testing.benchmarks.tables import heading, row
 from texshape.evaluation.metrics import dice
 from texshape.evaluation.phantoms.knee import knee_phantom
 from texshape.evaluation.texture_sets import ORIENTED_BANDS, oriented_set, textured_phantom
@@ -153,9 +154,9 @@ def transferred(result, volume, axis):
 
 
 def print_table(title, columns, rows, digits):
-    print(f"\n| {title} | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
+    heading(title, *columns)
     for name, figures in rows:
-        print(f"| {name} | {' | '.join(f'{x:.{digits}f}' for x in figures)} |", flush=True)
+        row(name, *(f"{figure:.{digits}f}" for figure in figures))
 
 
 def by_method(cases):
