@@ -187,7 +187,10 @@ def retrained(studies, base=QUICK):
         if base.method is Method.DEFAULT:
             variants["No ball scale"] = replace(base, ball_scale=False)
         for name, settings in variants.items():
-            scores = [score_case(case, each) for case, each, _ in study.held_out(settings, folds)]
+            scores = [
+                score_case(case, each, objects=settings.objects)
+                for case, each, _ in study.held_out(settings, folds)
+            ]
             row(
                 study.name,
                 name,

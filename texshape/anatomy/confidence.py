@@ -12,12 +12,13 @@ from texshape.imaging.mesh import Mesh
 from texshape.review import Review
 from texshape.shape.example import Example
 from texshape.shape.model import Assembly
-from texshape.tune import P
 
 # An object below this confidence needs review.
 TRUSTED = 0.5
 # A measure this many spreads from the training mean brings the confidence down to `TRUSTED`.
 _UNUSUAL = 4.0
+# So does a Dice this low with the votes, with the fitted shape, or as the log-odds expect it.
+_LEAST_OVERLAPS = np.array([0.62, 0.7, 0.7])
 # What a cohort is assumed to vary by before it is seen, worth this many cases: in tone, in log
 # volume, and in place as a share of the assembly's radius. It steadies the spreads of few cases.
 _ASSUMED_SPREADS = np.array([0.08, 0.25, 0.12])
@@ -62,35 +63,40 @@ def traits(tones: Array, mesh: Mesh, pose: Array, assembly: Assembly, index: int
 class Findings:
     """What was measured of a delineated object.
 
-    `surprise` is each trait's distance from the norm, in spreads. The next three are Dice
-    overlaps of the result: with recognition's votes, with the fitted shape, and the one that its
+    `surprise` is each trait's distance from the norm, in spreads. `overlaps` are three
+    Dice values of the result: with recognition's votes, with the fitted shape, and the one that its
     own probabilities expect.
     """
 
     surprise: Array
-    support: float
-    shape_fit: float
-    certainty: float
+    overlaps: Array
     is_cut: bool
 
 
 def judge_object(name: str, findings: Findings) -> tuple[float, Review]:
-    """Return the confidence in an object, from 0 to 1: that of its weakest point."""
-    P("spy", lambda *a: None)(name, findings)
-    tone, size, place = findings.surprise
-    scores = {
-        f"has unfamiliar intensities: it is far {'brighter' if tone > 0 else 'darker'} than in "
-        "training": _usual(tone),
-        f"has an implausible shape: it is far {'larger' if size > 0 else 'smaller'} than in "
-        "training": _usual(size),
-        "lies in an implausible place among the other objects": _usual(place),
-        "was recognised only in part, so it may be something else": _enough(findings.support, 0.6),
-        "has an implausible shape: the model cannot follow it": _enough(findings.shape_fit, 0.7),
-        "has no clear boundary": _enough(findings.certainty, 0.7),
+    """Return the confidence in an object, from 0 to 1, and the reasons for a low one.
+
+    A doubt of 1 is enough to distrust it, and so are several smaller ones together.
+    """
+    tone, size, place = findings.surprise / _UNUSUAL
+    shade, bulk = "brighter" if tone > 0 else "darker", "larger" if size > 0 else "smaller"
+    support, shape_fit, certainty = (1 - findings.overlaps) / (1 - _LEAST_OVERLAPS)
+    doubts = {
+        f"has unfamiliar intensities: it is far {shade} than in training": tone,
+        f"has an implausible shape: it is far {bulk} than in training": size,
+        "lies in an implausible place among the other objects": place,
+        "was recognised only in part, so it may be something else": support,
+        "has an implausible shape: the model cannot follow it": shape_fit,
+        "has no clear boundary": certainty,
     }
-    reasons = tuple(f"{name} {fault}." for fault, score in scores.items() if score < TRUSTED)
+    cubes = np.abs(list(doubts.values())) ** 3
+    confidence = float(1 / (1 + cubes.sum()))
+    least = min(cubes.max(), 1) if confidence < TRUSTED else np.inf
+    reasons = tuple(
+        f"{name} {each}." for each, cube in zip(doubts, cubes, strict=True) if cube >= least
+    )
     warnings = (f"{name} is truncated by the edge of the scan.",) if findings.is_cut else ()
-    return min(scores.values()), Review(reasons, warnings)
+    return confidence, Review(reasons, warnings)
 
 
 def judge_absence(name: str, share_in_view: float) -> Review:
@@ -98,12 +104,3 @@ def judge_absence(name: str, share_in_view: float) -> Review:
     if share_in_view < _BARELY_IN_VIEW:
         return Review(warnings=(f"{name} is truncated away: it lies outside the field of view.",))
     return Review(reasons=(f"{name} was not found where it should be.",))
-
-
-def _usual(spreads: float) -> float:
-    return float(1 / (1 + (spreads / _UNUSUAL) ** 4))
-
-
-def _enough(overlap: float, limit: float) -> float:
-    """Map a Dice overlap to 0-1, with `TRUSTED` at `limit`."""
-    return float(np.interp(overlap, [0, limit, 1], [0, TRUSTED, 1]))

@@ -20,6 +20,10 @@ from texshape.shape.assembly import Placement
 from texshape.shape.example import Example
 from texshape.shape.outline import painted
 
+# Bone and air bleed far into soft tissue when a CT is resampled or has a soft kernel, so CT is
+# also practised with this much blur, in voxels.
+_CT_SOFTENING = 0.6
+
 
 @dataclass(frozen=True, eq=False)
 class Material:
@@ -64,8 +68,10 @@ def gather_material(
         scan, _ = preparation.standard(scan_content(cases[case.index].volume))
         coarse = preparation.coarse(scan)
         material.scans.append(coarse)
-        labels = painted(case.outlines, coarse.grid)
-        material.coarse.append(Example(coarse.tones, labels, coarse.grid, placement))
-        grid = working_grid(case.grid, scales.working_mm, placement.meshes, scales.errors)
-        material.fine.append(Example(scan.on(grid), painted(case.outlines, grid), grid, placement))
+        fine = working_grid(case.grid, scales.working_mm, placement.meshes, scales.errors)
+        for examples, grid in ((material.coarse, coarse.grid), (material.fine, fine)):
+            soft = scan.on(grid, _CT_SOFTENING) if preparation.scale.is_hounsfield else None
+            examples.append(
+                Example(scan.on(grid), painted(case.outlines, grid), grid, placement, soft)
+            )
     return material

@@ -34,12 +34,12 @@ _MOST_COARSE_VOXELS = 60_000_000
 
 def scan_content(volume: Volume) -> Volume:
     """Return the scan in standard order, without its padding."""
-    if min(volume.grid.shape) < _FEWEST_SLICES:
+    scan = volume if min(volume.grid.shape) < _FEWEST_SLICES else content(canonical(volume))
+    if min(scan.grid.shape) < _FEWEST_SLICES:
         raise InputError(
-            f"{volume.name} is only {min(volume.grid.shape)} slice thick, and a shape model needs "
+            f"{volume.name} is only {min(scan.grid.shape)} slice thick, and a shape model needs "
             "a volume. Use texture segmentation for single slices."
         )
-    scan = content(canonical(volume))
     if scan.voxels.min() < AIR_HU and grey_landmarks(scan.voxels).is_hounsfield:
         # Padding round a CT's circle is air, and must be cropped as air is.
         return content(replace(scan, voxels=np.maximum(scan.voxels, int(AIR_HU))))

@@ -15,12 +15,15 @@ from texshape.recognition.found import Found, found_objects
 from texshape.recognition.local import Ballot, LocalRelationship
 from texshape.review import Review
 from texshape.shape.align import rotation_degrees
-from texshape.tune import P
 
 # Training turns the cases by about half of this.
 _MOST_DEGREES = 50
 # The votes' mean distance from their consensus, in assembly radii, when they mean nothing.
 _MOST_DISAGREEMENT = 0.3
+_DISAGREEMENT = (
+    "The pose is implausible: the parts of the scan disagree about it. "
+    "This may be another body part or sequence than the model's."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,33 +36,33 @@ class Recognition:
     pose: Array
     meshes: tuple[Mesh, ...]
     ball_scale: Volume
-    review: Review
+    scan_review: Review
+    pose_review: Review
     grid: Grid
     scan: StandardScan
     ballot: Ballot | None
     found: Found
 
+    @property
+    def review(self) -> Review:
+        """The doubts about the scan and the pose."""
+        return self.scan_review + self.pose_review
+
 
 def recognise(volume: Volume, model: AnatomyModel, progress: Progress = silent) -> Recognition:
     """Place the model's assembly in a scan, in one shot."""
     progress(0, "Preparing the scan")
-    scan, review = model.preparation.standard(scan_content(volume))
+    scan, scan_review = model.preparation.standard(scan_content(volume))
     progress(0.2, "Measuring ball scale")
     coarse = model.preparation.coarse(scan)
-    shapes = model.assembly.shapes
+    shapes, review = model.assembly.shapes, Review()
     if isinstance(model.relationship, LocalRelationship):
         ballot = Ballot(model.relationship, model.assembly, coarse)
         evidence = ballot.evidence(ballot.pose(span(progress, 0.4, 0.6)), span(progress, 0.6, 0.9))
         pose = evidence.pose
         found = found_objects(evidence, model.assembly, pose, scan.volume.grid)
-        P("spy", lambda *a: None)("dis", evidence.disagreement)
         if evidence.disagreement > _MOST_DISAGREEMENT:
-            review += Review(
-                (
-                    "The pose is implausible: the parts of the scan disagree about it. "
-                    "This may be another body part or sequence than the model's.",
-                )
-            )
+            review += Review((_DISAGREEMENT,))
     else:
         ballot, pose = None, model.relationship.pose(coarse)
         found = Found((), tuple(shape.mean.moved(pose) for shape in shapes), pose[:3, 3])
@@ -75,4 +78,6 @@ def recognise(volume: Volume, model: AnatomyModel, progress: Progress = silent) 
         for mesh, shape in zip(found.meshes, shapes, strict=True)
     )
     ball_scale = Volume(coarse.weighted_radii, coarse.grid, "ball scale")
-    return Recognition(pose, meshes, ball_scale, review, volume.grid, scan, ballot, found)
+    return Recognition(
+        pose, meshes, ball_scale, scan_review, review, volume.grid, scan, ballot, found
+    )

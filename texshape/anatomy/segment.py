@@ -9,12 +9,13 @@ from texshape.anatomy.model import AnatomyModel
 from texshape.anatomy.preparation import working_grid
 from texshape.anatomy.recognise import Recognition, recognise
 from texshape.anatomy.result import AnatomyResult, ObjectResult, object_result
+from texshape.anatomy.second_opinion import with_second_opinions
 from texshape.delineation.features import working_scan
 from texshape.delineation.igcasm import Round, rounds
 from texshape.delineation.marks import Mark, enforce, marks_by_object
 from texshape.delineation.smooth import smooth_labels
 from texshape.errors import InputError
-from texshape.imaging.grid import Array
+from texshape.imaging.grid import Array, transform_points
 from texshape.imaging.mesh import Mesh
 from texshape.imaging.orientation import canonical
 from texshape.imaging.volume import Labels, Volume, label_type
@@ -36,6 +37,7 @@ __all__ = [
 
 # Scenes keep a transform to about six digits, so smaller changes are no drag.
 _UNMOVED = 1e-3
+_LEAST_IN_VIEW = 0.3
 
 
 def segment_anatomy(
@@ -56,13 +58,13 @@ def delineate(
 ) -> AnatomyResult:
     """Delineate from the recognised pose, or from a corrected one, obeying the `marks`."""
     own_marks = marks_by_object(marks, [each.name for each in model.segments], recognition.grid)
-    if pose is not None and not np.allclose(pose, recognition.pose, rtol=0, atol=_UNMOVED):
-        recognition = _at_pose(
-            recognition, model, np.asarray(pose, dtype=float), span(progress, 0, 0.1)
-        )
-    pose = recognition.pose
+    if pose is not None:
+        recognition = _at_pose(recognition, model, np.asarray(pose, float), span(progress, 0, 0.1))
     meshes = _first_meshes(recognition, model, own_marks)
-    state = _converged(recognition, model, meshes, own_marks, span(progress, 0.1, 0.9))
+    state = _converged(recognition, model, meshes, own_marks, span(progress, 0.1, 0.75))
+    state, findings = with_second_opinions(
+        model, recognition, state, own_marks, span(progress, 0.75, 0.9)
+    )
     progress(0.9, "Smoothing")
     voxels = np.zeros(recognition.grid.shape, dtype=label_type(model.segments))
     # A view in standard order: what is written to it lands in the scan's own order.
@@ -73,14 +75,25 @@ def delineate(
         enforce(own_marks, ordered)
         counts = [int(np.count_nonzero(voxels == each.value)) for each in model.segments]
     objects = tuple(
-        object_result(model, recognition, pose, state, index, count)
-        for index, count in enumerate(counts)
+        object_result(model, recognition, index, *parts)
+        for index, parts in enumerate(zip(state.meshes, findings, counts, strict=True))
     )
-    review = sum((each.review for each in objects), recognition.review)
-    if not any(counts) and not review.needs_review:
-        review += Review(("None of the model's objects was found.",))
+    review = sum(
+        (each.review for each in objects),
+        recognition.review + _coverage(recognition, model, counts),
+    )
     labels = Labels(voxels, recognition.grid, model.segments)
-    return AnatomyResult(labels, pose, recognition.found.centre, review, objects)
+    return AnatomyResult(labels, recognition.pose, recognition.found.centre, review, objects)
+
+
+def _coverage(recognition: Recognition, model: AnatomyModel, counts: Sequence[int]) -> Review:
+    """Doubt a scan that shows too little of the assembly to place it by."""
+    if not any(counts):
+        return Review(("None of the model's objects was found.",))
+    points = transform_points(recognition.pose, model.assembly.points)
+    if recognition.scan.volume.grid.contains(points).mean() < _LEAST_IN_VIEW:
+        return Review(("The scan is truncated so far that most of the objects are out of view.",))
+    return Review()
 
 
 def _at_pose(
@@ -89,13 +102,15 @@ def _at_pose(
     """Take the user's pose. Votes that agree with it still shape the objects."""
     if pose.shape != (4, 4) or not np.isfinite(pose).all() or not 0.2 < pose_scale(pose) < 5:
         raise InputError("The pose is no usable 4 x 4 transform. Recognise again, then drag it.")
+    if np.allclose(pose, recognition.pose, rtol=0, atol=_UNMOVED):
+        return recognition
     found = Found((), (None,) * len(model.segments), pose[:3, 3])
     if recognition.ballot:
         evidence = recognition.ballot.evidence(pose, progress)
         found = found_objects(evidence, model.assembly, pose, recognition.scan.volume.grid)
     meshes = zip(found.meshes, model.assembly.shapes, strict=True)
     found = replace(found, meshes=tuple(mesh or shape.mean.moved(pose) for mesh, shape in meshes))
-    return replace(recognition, pose=pose, found=found)
+    return replace(recognition, pose=pose, found=found, pose_review=Review())
 
 
 def _first_meshes(
@@ -120,8 +135,13 @@ def _converged(
     progress: Progress,
 ) -> Round:
     scan, delineator = recognition.scan, model.delineator
-    # Marks may lie far from the shapes, and the grid must hold them too.
-    reach = [*meshes, *(Mesh(mark.points, np.empty((0, 3))) for own in marks for mark in own)]
+    # The grid must also hold the marks, and the mean shapes for a second opinion.
+    means = (shape.mean.moved(recognition.pose) for shape in model.assembly.shapes)
+    reach = [
+        *meshes,
+        *means,
+        *(Mesh(mark.points, np.empty((0, 3))) for own in marks for mark in own),
+    ]
     grid = working_grid(scan.volume.grid, delineator.spacing, reach, delineator.errors)
     state = Round(
         working_scan(scan.on(grid), grid), painted(recognition.found.outlines, grid), meshes

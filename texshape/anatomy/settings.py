@@ -26,6 +26,8 @@ class TrainingSettings:
     ball_scale: bool = True
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "method", Method(self.method))
+        object.__setattr__(self, "objects", tuple(self.objects))
         check_range("The effort", self.effort, 0.05, 10)
         check_range("The recognition voxel size in mm", self.recognition_mm, 0.05, 50)
         if len(self.objects) > MOST_OBJECTS:

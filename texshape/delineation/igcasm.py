@@ -14,7 +14,7 @@ from texshape.imaging.grid import Array
 from texshape.imaging.mesh import Mesh
 from texshape.shape.boundary import mask_boundary
 from texshape.shape.fit import fit_shape
-from texshape.shape.model import Assembly
+from texshape.shape.model import Assembly, ShapeModel
 
 # The loop has converged when no object changes more than this share of its voxels.
 _CONVERGED = 0.02
@@ -52,22 +52,31 @@ def rounds(
     pose: Array,
     state: Round,
     marks: Sequence[Sequence[Mark]],
+    only: int | None = None,
 ) -> Iterator[Round]:
-    """Yield the state after each round, from `state` until it converges. `marks` is by object."""
+    """Yield the state after each round, from `state` until it converges. `marks` is by object.
+
+    With `only`, the other objects keep their odds and shapes.
+    """
+    moving = range(len(marks)) if only is None else [only]
     scan = state.scan
     for share in delineator.schedule:
         errors = share * delineator.errors
         priors = _priors(delineator, scan, state, errors, marks)
         situation = Situation(scan, assembly, pose[:3, :3], priors)
-        odds: list[Odds | None] = [None] * len(priors)
-        for index, prior in enumerate(priors):
-            if prior:
+        odds = list(state.odds or [None] * len(priors))
+        for index in moving:
+            odds[index] = None
+            if prior := priors[index]:
                 data = delineator.appearance.log_odds(situation, index, prior)
                 unmarked = object_odds(prior, data, delineator.weights)
                 odds[index] = constrained(unmarked, marks[index], scan.grid, prior.error)
         labels = best_labels(odds, scan.tones, scan.grid, delineator.weights.boundary)
         before, state = state.labels, replace(state, labels=labels, odds=tuple(odds))
-        state = replace(state, meshes=_refitted(assembly, scan, pose, state, errors))
+        meshes = list(state.meshes)
+        for index in moving:
+            meshes[index] = _refitted(assembly.shapes[index], pose, state, index, errors[index])
+        state = replace(state, meshes=tuple(meshes))
         yield state
         if _largest_change(before, labels, len(priors)) < _CONVERGED:
             return
@@ -90,16 +99,14 @@ def _priors(
 
 
 def _refitted(
-    assembly: Assembly, scan: WorkingScan, pose: Array, state: Round, errors: Array
-) -> tuple[Mesh | None, ...]:
-    """Fit each shape to its part of the cut."""
-    meshes: list[Mesh | None] = [None] * len(errors)
-    for index, (mesh, odds) in enumerate(zip(state.meshes, state.odds, strict=True)):
-        if mesh and odds and (mask := state.labels[odds.window] == index + 1).any():
-            boundary = mask_boundary(mask, scan.grid.crop(odds.window), scan.grid)
-            tolerances = [errors[index] * each for each in (1.5, 1, 1)]
-            meshes[index] = fit_shape(assembly.shapes[index], pose, boundary, mesh, tolerances)
-    return tuple(meshes)
+    shape: ShapeModel, pose: Array, state: Round, index: int, error: float
+) -> Mesh | None:
+    """Fit a shape to its part of the cut."""
+    mesh, odds, grid = state.meshes[index], state.odds[index], state.scan.grid
+    if mesh is None or odds is None or not (mask := state.labels[odds.window] == index + 1).any():
+        return None
+    boundary = mask_boundary(mask, grid.crop(odds.window), grid)
+    return fit_shape(shape, pose, boundary, mesh, [1.5 * error, error, error])
 
 
 def _largest_change(before: Array, after: Array, object_count: int) -> float:

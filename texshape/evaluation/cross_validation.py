@@ -90,27 +90,34 @@ def run_fold(
     for done, index in enumerate(tested):
         case = cases[index]
         progress(0.8 + 0.2 * done / len(tested), f"Scoring {case.name}")
-        if score := score_case(case, model, index):
+        if score := score_case(case, model, index, settings.objects):
             yield score
 
 
-def score_case(case: Case, model: AnatomyModel, index: int = 0) -> CaseScore | None:
-    """Segment a labelled case and score it; None if it has none of the model's objects."""
+def score_case(
+    case: Case, model: AnatomyModel, index: int = 0, objects: Sequence[str] = ()
+) -> CaseScore | None:
+    """Segment a case and score its `objects`, or all; None if it has none of them.
+
+    An object that the model lacks counts as missed.
+    """
     names = [segment.name for segment in model.segments]
-    known = tuple(segment for segment in case.labels.segments if segment.name in names)
-    reference = Labels(case.labels.voxels, case.labels.grid, known)
+    wanted = tuple(each for each in case.labels.segments if not objects or each.name in objects)
+    reference = Labels(case.labels.voxels, case.labels.grid, wanted)
     found = outlines_by_name(reference, scan_content(case.volume).grid)
     if not found:
         return None
     start = time.perf_counter()
     result = segment_anatomy(case.volume, model)
     seconds = time.perf_counter() - start
-    true_pose = place_assembly(model.assembly, [found.get(name) for name in names]).pose
-    error = PoseError(
-        float(np.linalg.norm(result.centre - voxel_centroid(reference))),
-        rotation_degrees(np.linalg.inv(true_pose) @ result.pose),
-        abs(pose_scale(result.pose) / pose_scale(true_pose) - 1),
-    )
+    error = PoseError(np.nan, np.nan, np.nan)
+    if any(name in found for name in names):
+        true_pose = place_assembly(model.assembly, [found.get(name) for name in names]).pose
+        error = PoseError(
+            float(np.linalg.norm(result.centre - voxel_centroid(reference))),
+            rotation_degrees(np.linalg.inv(true_pose) @ result.pose),
+            abs(pose_scale(result.pose) / pose_scale(true_pose) - 1),
+        )
     return CaseScore(
         index, case.name, result, compare_labels(result.labels, reference), error, seconds
     )

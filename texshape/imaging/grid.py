@@ -128,9 +128,9 @@ class Grid:
         return tuple(slice(int(a), int(b)) for a, b in zip(starts, stops, strict=True))
 
     def window_of(self, part: Grid) -> Window:
-        """Undo `crop`: return the slices that give `part`."""
-        start = self.to_index(part.affine[:3, 3]).round().astype(int)
-        return tuple(map(slice, start, start + part.shape))
+        """Return the slices whose voxels a parallel grid covers. This undoes `crop`."""
+        edges = (self.to_index(part.corners) + 0.5).round().clip(0, self.shape).astype(int)
+        return tuple(map(slice, edges.min(axis=0).tolist(), edges.max(axis=0).tolist()))
 
     def crop(self, window: Window) -> Grid:
         """Return the grid of `array[window]`. Slices may have steps, also negative ones."""

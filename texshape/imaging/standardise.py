@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from texshape.imaging.grid import Array, Grid
-from texshape.imaging.separable import regrid
+from texshape.imaging.separable import blur, regrid
 from texshape.imaging.volume import Volume
 
 AIR_HU = -1000.0
@@ -78,10 +78,12 @@ class StandardScan:
     greys: Array
     tones: Array
 
-    def on(self, grid: Grid) -> Array:
-        """Return the tones on a grid parallel to the scan's."""
+    def on(self, grid: Grid, softening: float = 0.0) -> Array:
+        """Return the tones on a grid parallel to the scan's, blurred by `softening` voxels first."""
         limits = float(self.greys[0]), float(self.greys[-1])
         averaged = regrid(self.volume.voxels, self.volume.grid, grid, limits)
+        if softening:
+            averaged = blur(averaged, softening)
         return np.interp(averaged, self.greys, self.tones).astype(np.float32)
 
 

@@ -24,12 +24,16 @@ class Variation:
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """Tones and labels on one grid. Label k + 1 is the assembly's object k."""
+    """Tones and labels on one grid. Label k + 1 is the assembly's object k.
+
+    `soft_tones` is the same scan out of focus, if sharpness is to be varied.
+    """
 
     tones: Array
     labels: Array
     grid: Grid
     placement: Placement
+    soft_tones: Array | None = None
 
     @cached_property
     def present(self) -> list[int]:
@@ -48,7 +52,12 @@ class Example:
         spread = variation.spread
         exponent = np.float32(0.6 * spread) * smooth_noise(self.grid.shape, 4, random)
         exponent += np.float32(random.normal(0, 1.3 * spread))
-        logs = np.log(self.tones + np.float32(1e-3)) * np.exp(exponent)
+        tones = self.tones
+        if self.soft_tones is not None:
+            tones = tones + np.float32(np.clip(random.uniform(-0.6, 1.2), 0, 1)) * (
+                self.soft_tones - tones
+            )
+        logs = np.log(tones + np.float32(1e-3)) * np.exp(exponent)
         tones, inside = np.exp(logs), self._inside
         gammas = self._object_gammas(variation, random)[self.labels.take(inside)]
         change = np.zeros_like(tones)

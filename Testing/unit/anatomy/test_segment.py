@@ -79,6 +79,30 @@ def test_truncation_is_only_a_warning(case, model):
     assert not found.review.needs_review
 
 
+def test_a_sliver_of_the_anatomy_needs_review(case, model):
+    middle = int(np.median(np.nonzero(case.labels.mask("liver"))[0]))
+    sliver = case.volume.crop((slice(middle, middle + 3), slice(None), slice(None)))
+    assert segment_anatomy(sliver, model).review.needs_review
+
+
+def test_the_assembly_overrules_votes_that_lead_astray(recognition, model, case):
+    meshes = list(recognition.found.meshes)
+    meshes[3] = meshes[3].moved(pose_matrix(np.eye(3), 1, [25, 60, 0]))
+    misled = replace(recognition, found=replace(recognition.found, meshes=tuple(meshes)))
+    assert dice(delineate(misled, model).labels.mask("spleen"), case.labels.mask("spleen")) > 0.85
+
+
+def test_a_pose_that_is_no_transform_is_refused(recognition, model):
+    with pytest.raises(InputError, match="4 x 4"):
+        delineate(recognition, model, np.eye(3))
+
+
+def test_an_object_that_the_model_lacks_scores_nothing(case, model):
+    segments = (*case.labels.segments[:3], replace(case.labels.segments[3], name="rare"))
+    score = score_case(replace(case, labels=replace(case.labels, segments=segments)), model)
+    assert (score.objects[3].name, score.objects[3].dice) == ("rare", 0)
+
+
 def test_a_dragged_pose_is_used(recognition, model, result, case):
     def dragged(millimetres):
         pose = pose_matrix(np.eye(3), 1, [0, millimetres, 0]) @ recognition.pose

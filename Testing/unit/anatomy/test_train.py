@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from Testing.unit.imaging.strategies import ellipsoid
-from texshape.anatomy.case import Case
+from Testing.unit.anatomy.beads import bead_ct
 from texshape.anatomy.inspection import inspect_labels
 from texshape.anatomy.model import load_model, save_model
 from texshape.anatomy.segment import segment_anatomy
@@ -14,8 +13,10 @@ from texshape.anatomy.settings import TrainingSettings
 from texshape.anatomy.train import train_model
 from texshape.errors import InputError
 from texshape.evaluation.cross_validation import cross_validate, score_case
-from texshape.imaging.grid import Grid
-from texshape.imaging.volume import Labels, Segment, Volume
+from texshape.evaluation.metrics import dice
+from texshape.imaging.resample import labels_on
+from texshape.imaging.separable import regrid
+from texshape.imaging.volume import Labels, Segment
 from texshape.settings import Method
 
 QUICK = TrainingSettings(effort=0.05)
@@ -23,22 +24,6 @@ QUICK = TrainingSettings(effort=0.05)
 
 def relabelled(case, voxels):
     return replace(case, labels=replace(case.labels, voxels=voxels))
-
-
-def bead_ct(seed):
-    """A 1 ml bead beside a larger body, in Hounsfield units."""
-    random, grid = np.random.default_rng(seed), Grid.axial((30, 44, 44), (2, 1.5, 1.5))
-    centre = grid.centre + random.normal(0, 2, 3)
-    labels = (ellipsoid(grid, random.uniform(10, 13, 3), centre + np.array([9, 0, 0])) > 0) * 300
-    labels[ellipsoid(grid, 6.2, centre - np.array([14, 0, 0])) > 0] = 7
-    tissue = np.select([labels == 7, labels == 300], [110, 70], 10) + random.normal(
-        0, 12, grid.shape
-    )
-    voxels = np.where(ellipsoid(grid, [31, 26, 200]) > 0, tissue, -1000).astype(np.int16)
-    segments = (Segment.plain(7, "bead"), Segment.plain(300, "body"))
-    return Case(
-        f"bead {seed}", Volume(voxels, grid), Labels(labels.astype(np.uint16), grid, segments)
-    )
 
 
 def test_three_cases_of_other_anatomy_are_enough_and_keep_their_values():
@@ -89,10 +74,18 @@ def test_training_is_deterministic(cohort, tmp_path):
 
 
 def test_the_published_method_runs_through_the_same_pipeline(cohort):
-    scores = cross_validate(cohort, TrainingSettings(Method.PAPER, ("liver", "spleen")), folds=2)
+    scores = cross_validate(cohort, TrainingSettings("paper", ("liver", "spleen")), folds=2)
+    assert "published pose" in scores[0].result.review.warnings[0]
     assert [score.name for score in scores] == [case.name for case in cohort]
     assert [each.name for each in scores[0].objects] == ["liver", "spleen"]
     assert np.mean([score.objects[0].dice for score in scores]) > 0.7
+
+
+def test_the_published_method_returns_labels_on_a_finer_scans_own_grid(cohort, case):
+    model = train_model(cohort[:5], TrainingSettings(Method.PAPER, ("liver",))).model
+    grid = case.volume.grid.scaled(0.5)
+    fine = segment_anatomy(Volume(regrid(case.volume.voxels, case.volume.grid, grid), grid), model)
+    assert dice(fine.labels.mask("liver"), labels_on(case.labels, grid).mask("liver")) > 0.7
 
 
 def test_flawed_labels_are_reported_and_tolerated(cohort, case):

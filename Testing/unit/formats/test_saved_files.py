@@ -1,0 +1,38 @@
+"""Files of every released format must go on working. Never regenerate them: add new ones.
+
+The models were trained on three `bead_ct` phantoms, and the classifiers on `make_ball`.
+"""
+
+from pathlib import Path
+
+import pytest
+
+from Testing.unit.anatomy.beads import bead_ct
+from Testing.unit.texture.conftest import make_ball
+from texshape.anatomy.model import load_model
+from texshape.evaluation.cross_validation import score_case
+from texshape.texture.classifier import load_classifier
+from texshape.texture.segment import segment_texture
+
+HERE = Path(__file__).parent
+
+
+@pytest.mark.parametrize(("method", "least_dice"), [("default", 0.9), ("paper", 0.8)])
+def test_a_version_1_model_segments_a_new_phantom(method, least_dice):
+    model = load_model(HERE / f"version-1-{method}.model")
+    assert model.method == method
+    assert [(each.value, each.name) for each in model.segments] == [(7, "bead"), (300, "body")]
+    assert score_case(bead_ct(9), model).mean_dice > least_dice
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_a_version_1_classifier_segments_a_new_phantom(method):
+    ball = make_ball(seed=1)
+    labels = segment_texture(
+        ball.volume, load_classifier(HERE / f"version-1-{method}.classifier")
+    ).labels
+    assert (labels.segment("ball").colour, labels.segment("ball").terminology) == (
+        (1, 0, 0),
+        "a tag",
+    )
+    assert (labels.voxels == ball.truth).mean() > 0.95

@@ -1,3 +1,0 @@
-V = {}
-def P(name, default):
-    return V.get(name, default)
