@@ -79,7 +79,7 @@ class StandardScan:
     tones: Array
 
     def on(self, grid: Grid, softening: float = 0.0) -> Array:
-        """Return the tones on a grid parallel to the scan's, blurred by `softening` voxels first."""
+        """Return the tones on a parallel grid, blurred by `softening` voxels first."""
         limits = float(self.greys[0]), float(self.greys[-1])
         averaged = regrid(self.volume.voxels, self.volume.grid, grid, limits)
         if softening:

@@ -16,7 +16,7 @@ from texshape.evaluation.cross_validation import cross_validate, score_case
 from texshape.evaluation.metrics import dice
 from texshape.imaging.resample import labels_on
 from texshape.imaging.separable import regrid
-from texshape.imaging.volume import Labels, Segment
+from texshape.imaging.volume import Labels, Segment, Volume
 from texshape.settings import Method
 
 QUICK = TrainingSettings(effort=0.05)
