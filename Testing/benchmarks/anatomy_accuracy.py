@@ -106,7 +106,11 @@ def robustness(studies):
         },
         "30% coil bias": partial(disturbances.coil_bias, random=random),
         **{
-            f"15 degrees about {a}": partial(disturbances.rotated, axis=n)
+            f"15 degrees about {a}, {how}": partial(change, axis=n)
+            for how, change in (
+                ("oblique", disturbances.turned),
+                ("resampled", disturbances.rotated),
+            )
             for n, a in enumerate("RAS")
         },
         "100 mm of padding": partial(disturbances.padded, axis=0),
@@ -223,12 +227,7 @@ def pose(studies):
 
 def absence(studies):
     """Remove one object a case, each in turn; and give each model the other cohorts' scans."""
-    heading(
-        "Model",
-        "Removed objects not trusted",
-        "Of them empty",
-        "Foreign scans with no object trusted",
-    )
+    heading("Model", "Scan", "Not trusted", "Left empty")
     random = np.random.default_rng(0)
     for study in studies:
         removed = []
@@ -242,11 +241,14 @@ def absence(studies):
             if other != study.name
             for case in replace(study, name=other).cases[:4]
         ]
-        doubted, empty = (
-            sum(e.confidence < 0.5 for e in removed),
-            sum(e.volume_ml == 0 for e in removed),
-        )
-        row(study.name, f"{doubted} of {len(removed)}", empty, f"{sum(foreign)} of {len(foreign)}")
+        for segment in model.segments:
+            own = [each for each in removed if each.segment.name == segment.name]
+            doubted, empty = (
+                sum(e.confidence < 0.5 for e in own),
+                sum(e.volume_ml == 0 for e in own),
+            )
+            row(study.name, f"Without its {segment.name}", f"{doubted} of {len(own)}", empty)
+        row(study.name, "Of another cohort (all objects)", f"{sum(foreign)} of {len(foreign)}", "")
 
 
 TABLES = {

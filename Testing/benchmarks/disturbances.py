@@ -53,12 +53,18 @@ def coil_bias(case, random, strength=0.3):
     return _with(case, (signal * (1 + strength * ramp / ramp.max()) + air).astype(np.float32))
 
 
-def rotated(case, axis, degrees=15):
-    """The patient turned within the same grid, so that the voxels are resampled."""
+def turned(case, axis, degrees=15):
+    """The same voxels, turned in world space as in an oblique scan."""
     grid, rotation = case.volume.grid, rotation_about(np.radians(degrees) * np.eye(3)[axis])
-    turned = grid.moved(pose_matrix(rotation, 1, grid.centre - rotation @ grid.centre))
-    voxels = resample(case.volume.voxels, turned, grid, outside=_signal(case)[1])
-    return _with(case, voxels, resample(case.labels.voxels, turned, grid, nearest=True))
+    grid = grid.moved(pose_matrix(rotation, 1, grid.centre - rotation @ grid.centre))
+    return _with(case, case.volume.voxels, grid=grid)
+
+
+def rotated(case, axis):
+    """The turned case on its first grid: the scan resampled linearly, labels by nearest voxel."""
+    source, grid = turned(case, axis).volume.grid, case.volume.grid
+    voxels = resample(case.volume.voxels, source, grid, outside=_signal(case)[1])
+    return _with(case, voxels, resample(case.labels.voxels, source, grid, nearest=True))
 
 
 def padded(case, axis, millimetres=100):
