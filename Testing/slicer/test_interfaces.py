@@ -21,7 +21,7 @@ def batch_mode(*arguments):
     script = ROOT / "Resources" / "Scripts" / "SlicerBatch.py"
     options = "--no-splash", "--no-main-window", "--python-script", script, "--"
     command = [sys.executable, "-m", "Testing.host", *options, *arguments]
-    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    return subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", check=False)
 
 
 def assert_all_agree(in_panel, in_console, arguments, folder):

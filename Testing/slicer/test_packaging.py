@@ -90,7 +90,7 @@ def test_modules_load_without_the_algorithms_and_find_their_own_library(layout, 
         [sys.executable, "-c", START, ROOT, *folders],
         cwd=tmp_path,
         capture_output=True,
-        text=True,
+        encoding="utf-8",
         check=False,
     )
     assert answer.returncode == 0, answer.stderr
