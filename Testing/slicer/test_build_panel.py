@@ -116,6 +116,14 @@ def test_model_is_built_from_a_folder_with_the_ticked_objects(
     assert ([each.name for each in model.segments], model.method) == (["liver", "spleen"], "paper")
 
 
+def test_a_users_clone_of_a_table_is_never_refilled(build, abdomens, scene):
+    cases = [add_case(case) for case in abdomens[:2]]
+    table, clone = build.logic.checkCases(cases).table, scene.AddNewNodeByClass("vtkMRMLTableNode")
+    clone.CopyContent(table)  # As Clone in the Data module: attributes, but no references.
+    assert build.logic.checkCases(cases[:1]).table is table
+    assert clone.GetNumberOfRows() == 2
+
+
 def test_a_folder_without_cases_says_which_layouts_work(build, tmp_path):
     assert "images/ and labels/" in press(build, "folderButton", tmp_path)
     assert not build.ui.buildButton.enabled

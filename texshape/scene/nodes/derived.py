@@ -26,8 +26,8 @@ def add_node(class_name: str, name: str) -> Node:
 def tie(node: Node, role: str, source: Node | None) -> Node:
     """Mark `node` as the `role` of `source`, and file it beside `source`, in the same study."""
     node.SetAttribute(_ROLE, role)
+    node.SetNodeReferenceID(_SOURCE, _anchor(source).GetID())
     if source is not None:
-        node.SetNodeReferenceID(_SOURCE, source.GetID())
         hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
         if item := hierarchy.GetItemByDataNode(source):
             hierarchy.CreateItem(hierarchy.GetItemParent(item), node)
@@ -41,7 +41,12 @@ def made_here(node: Node) -> bool:
 
 def is_tied(node: Node, role: str, source: Node | None) -> bool:
     """Tell whether `node` was made as the `role` of `source`."""
-    return node.GetAttribute(_ROLE) == role and node.GetNodeReference(_SOURCE) is source
+    return node.GetAttribute(_ROLE) == role and node.GetNodeReference(_SOURCE) is _anchor(source)
+
+
+def _anchor(source: Node | None) -> Node:
+    """Stand in for no source, or a user's clone, which lacks only the reference, would pass."""
+    return source or slicer.mrmlScene.GetNodeByID("vtkMRMLSelectionNodeSingleton")
 
 
 def tied_nodes(role: str, source: Node | None) -> list[Node]:
