@@ -8,7 +8,14 @@ import pytest
 import slicer
 
 from Testing.host.user import click, press, rows_of, tick
-from Testing.slicer.scenes import add_labels, mask_of, names_in, save_close_and_load, voxels_of
+from Testing.slicer.scenes import (
+    add_labels,
+    mask_of,
+    names_in,
+    paint,
+    save_close_and_load,
+    voxels_of,
+)
 from texshape.cartilage.pipeline import extract_cartilage, prepare_cartilage, propose_roi
 from texshape.cartilage.settings import CartilageSettings
 from texshape.evaluation.metrics import dice
@@ -73,12 +80,23 @@ def test_a_side_adds_medial_and_lateral_rows_to_the_table_and_the_csv(panel, kne
     press(panel, "saveButton", tmp_path / "knee.csv")
 
     expected = library_result(knee, side="right").measurements
-    with (tmp_path / "knee.csv").open(newline="") as stream:
+    with (tmp_path / "knee.csv").open(encoding="utf-8", newline="") as stream:
         header, *rows = csv.reader(stream)
     assert header == list(expected[0]._fields)
     assert {row[1] for row in rows} == {"whole", "medial", "lateral"}
     for table in (rows, rows_of(panel.ui.measurementTable)):
         assert [(*row[:2], *map(float, row[2:])) for row in table] == [tuple(m) for m in expected]
+
+
+def test_figures_of_an_edited_result_are_marked_as_out_of_date(panel, knee, tmp_path):
+    press(panel, "applyButton")
+    paint(result_of(panel), PLATES[0], knee.phantom.anatomy.mask(PLATES[0]))
+    panel.module.enter()
+    assert "was edited" in panel.ui.reviewNote.text
+    press(panel, "applyButton")
+    save_close_and_load(tmp_path / "scene.mrb")
+    assert panel.ui.reviewNote.text
+    assert "was edited" not in panel.ui.reviewNote.text
 
 
 def test_proposed_roi_is_added_and_chosen(panel, knee):

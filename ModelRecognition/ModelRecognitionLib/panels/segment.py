@@ -19,7 +19,7 @@ from texshape.scene.gui.status import show_review
 from texshape.scene.gui.views import centre_3d_views, edit_segment, show_over_scan, show_scan
 from texshape.scene.nodes.derived import remove_node, tied_node
 from texshape.scene.nodes.markups import start_placing
-from texshape.scene.nodes.results import Output, stored_review
+from texshape.scene.nodes.results import Output, current_review, stored_review
 
 
 class SegmentPanel(Panel):
@@ -56,7 +56,7 @@ class SegmentPanel(Panel):
         """Show the selected result, and what can be done next."""
         ui, model, pose, result = self.ui, self._top.model, self._pose, self.state.node("output")
         ui.volumeSelector.enabled = not self.module.worker.busy
-        show_review(ui.reviewNote, stored_review(result) or stored_review(pose))
+        show_review(ui.reviewNote, current_review(result) or stored_review(pose))
         show_table(ui.objectTable, tied_node(roles.OBJECTS, result) if result else None)
         show_options(ui.objectChooser, [each.name for each in model.segments] if model else ())
         ui.showPose.enabled = pose is not None

@@ -19,7 +19,7 @@ from texshape.scene.gui.panel import Panel
 from texshape.scene.gui.status import show_review
 from texshape.scene.gui.views import show_over_scan, show_scan
 from texshape.scene.nodes.derived import remove_node, tied_node
-from texshape.scene.nodes.results import Output, stored_review
+from texshape.scene.nodes.results import Output, current_review
 from texshape.scene.nodes.segmentations import listed_segments
 from texshape.settings import Method
 from VolTextureSegLib import roles
@@ -71,7 +71,7 @@ class CartilagePanel(Panel):
         names, chosen = self._segment_names(), self._bone_names()
         show_choices(ui.boneList, names, [names.index(name) for name in chosen])
         self._show_threshold()
-        show_review(ui.reviewNote, stored_review(result))
+        show_review(ui.reviewNote, current_review(result))
         ui.measurements.visible = self._table() is not None
         show_table(ui.measurementTable, self._table())
         missing = self._missing()

@@ -20,6 +20,7 @@ R = TypeVar("R")
 
 _FINGERPRINT = "texshape.fingerprint"
 _REVIEW = "texshape.review"
+_EDITED = "This result was edited. The figures and checks describe it as it was before."
 # Light enough to judge the texture underneath.
 _FILL_OPACITY = 0.3
 
@@ -65,19 +66,34 @@ def stored_review(node: Node | None) -> Review | None:
     return Review(**{name: tuple(sentences) for name, sentences in json.loads(stored).items()})
 
 
+def current_review(node: Node | None) -> Review | None:
+    """Return a measured result's review, with a warning if its figures are out of date."""
+    review = stored_review(node)
+    if review is None or not _is_edited(node):
+        return review
+    return review + Review(warnings=(_EDITED,))
+
+
+def _is_edited(node: Node) -> bool:
+    return node.GetAttribute(_FINGERPRINT) != _fingerprint(node)
+
+
 def _is_replaceable(node: Node, role: str, volume: Node) -> bool:
     if node.GetScene() is None or not node.IsA(SEGMENTATION):
         return False
     if node.GetSegmentation().GetNumberOfSegments() == 0:
         return True
-    return is_tied(node, role, volume) and node.GetAttribute(_FINGERPRINT) == _fingerprint(node)
+    return is_tied(node, role, volume) and not _is_edited(node)
 
 
 def _fingerprint(node: Node) -> str:
     """Sum up the segments, whatever empty margin saving and loading gives their layers."""
     checksum = 0
     for layer in own_layers(node.GetSegmentation()):
-        described = [(each.name, np.round(each.colour, 2).tolist()) for each in layer.segments]
+        described = [
+            (each.name, np.round(each.colour, 2).tolist(), each.terminology)
+            for each in layer.segments
+        ]
         checksum = zlib.crc32(json.dumps(described).encode(), checksum)
         if (used := layer.voxels != 0).any():
             content = layer.crop(bounding_window(used))
