@@ -219,6 +219,23 @@ def test_saved_scene_brings_back_model_result_pose_and_marks(
     assert not mask_of(loaded, "liver")[within]
 
 
+def test_volumes_of_an_edited_result_are_marked_as_out_of_date(segmenting, abdomens):
+    press(segmenting, "segmentButton")
+    assert "was edited" not in segmenting.ui.reviewNote.text
+    paint(result_of(segmenting), "liver", abdomens[4].labels.mask("liver"))
+    segmenting.module.enter()
+    assert "was edited" in segmenting.ui.reviewNote.text
+
+
+def test_an_unsaved_model_is_not_replaced_unasked(model_module, model, model_file):
+    top = model_module.model
+    top.use(model)
+    press(top, "loadButton", False)
+    assert top.model is model
+    press(top, "loadButton", True, model_file)
+    assert top.ui.modelName.text == model_file.name
+
+
 def test_a_damaged_or_newer_model_is_refused_and_the_loaded_one_stays(
     segmenting, model_module, model_file, tmp_path
 ):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import slicer
 from slicer.i18n import tr as _
 
 from texshape.errors import InputError
@@ -41,8 +42,8 @@ class ModelPanel(Panel):
 
     def settle(self) -> None:
         """Read the model that a loaded scene names, unless that would lose an unsaved one."""
-        named, unsaved = self.state.value("modelFile", ""), self.model and not self._path
-        if named and named != self._path and not unsaved:
+        named = self.state.value("modelFile", "")
+        if named and named != self._path and not self._unsaved:
             try:
                 self.use(self.logic.loadModel(named), named)
             except InputError as error:
@@ -63,7 +64,14 @@ class ModelPanel(Panel):
         self.offer(ui.loadButton)
         self.offer(ui.saveButton, self.missing())
 
+    @property
+    def _unsaved(self) -> bool:
+        return self.model is not None and not self._path
+
     def _load(self) -> None:
+        question = _("The model that you built is not saved. Load another in its place?")
+        if self._unsaved and not slicer.util.confirmOkCancelDisplay(question):
+            return
         if path := ask_file_to_open(self.widget, _("Load a model"), self._filter):
             self.use(self.logic.loadModel(path), path)
             self.state.set_value("tabs", self.ui.tabs.indexOf(self.ui.segmentTab))
