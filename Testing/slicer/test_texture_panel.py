@@ -201,7 +201,7 @@ def test_moving_a_box_reuses_the_bands(texture_module, knee, monkeypatch):
     assert len(transforms) == first_run > 0
 
 
-@pytest.mark.parametrize("change", ["painted", "renamed", "own", "painted mid-run"])
+@pytest.mark.parametrize("change", ["painted", "renamed", "coded", "own", "painted mid-run"])
 def test_a_users_segments_are_never_overwritten(panel, knee, change):
     press(panel, "applyButton")
     kept, bone = result_of(panel), mask_of(result_of(panel), "bone")
@@ -213,6 +213,9 @@ def test_a_users_segments_are_never_overwritten(panel, knee, change):
         kept.SetReferenceImageGeometryParameterFromVolumeNode(knee.volume)
     if change == "renamed":
         kept.GetSegmentation().GetSegment(segment_id(kept, "bone")).SetName("femur")
+    elif change == "coded":
+        segments = kept.GetSegmentation()
+        segments.GetSegment(segment_id(kept, "bone")).SetTag("TerminologyEntry", "another")
     else:
         paint(kept, "bone", bone)
     names, voxels = names_in(kept), voxels_of(kept)
@@ -273,6 +276,19 @@ def test_a_saved_classifier_segments_another_scan_without_boxes(panel, knee, tmp
     np.testing.assert_array_equal(voxels_of(result_of(panel)), expected.labels.voxels)
     assert source_volume(first) is knee.volume
     assert "no error curve" in press(panel.why, "inclusionButton")
+
+
+def test_another_scan_drops_painting_and_region_and_names_the_old_boxes(panel, knee):
+    note, scans = panel.classes.ui.boxNote, panel.module.scan.ui.volumeSelector
+    panel.classes.ui.paintedSelector.setCurrentNode(add_node(SEGMENTATION, "painted"))
+    panel.ui.regionSelector.setCurrentNode(knee.joint)
+    assert note.text == ""
+    scans.setCurrentNode(add_volume(knee.phantom.volume))
+    assert panel.classes.ui.paintedSelector.currentNode() is None
+    assert panel.ui.regionSelector.currentNode() is None
+    assert "bone_1" in note.text
+    scans.setCurrentNode(knee.volume)
+    assert note.text == ""
 
 
 def test_state_survives_save_and_load_and_is_reset_on_close(panel, knee, tmp_path):

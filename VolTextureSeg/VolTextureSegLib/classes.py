@@ -14,6 +14,8 @@ from texshape.scene.gui.state import State
 from texshape.scene.nodes.derived import node_name
 from texshape.scene.nodes.markups import ROI, add_markup, colour_markup, is_drawn
 
+_DRAWN_ON = "texshape.drawnOn"
+
 
 class Entry(NamedTuple):
     """One class. Its boxes are filed under `key`, which stays when it is renamed."""
@@ -43,6 +45,12 @@ class ClassList:
     def boxes(self, entry: Entry) -> list[Node]:
         """List a class's boxes, without one that was started and never drawn."""
         return [roi for roi in self._state.nodes(entry.role) if is_drawn(roi)]
+
+    def boxes_of_other_scans(self) -> list[Node]:
+        """List the boxes that joined their class while another scan was chosen."""
+        boxes = [roi for entry in self.entries for roi in self.boxes(entry)]
+        volume = self._state.node("volume")
+        return [roi for roi in boxes if roi.GetNodeReference(_DRAWN_ON) is not volume]
 
     def add(self, name: str = "") -> Entry:
         """Return the class of this name, adding it if need be; with no name, add a new one."""
@@ -86,6 +94,8 @@ class ClassList:
 
     def assign(self, entry: Entry, roi: Node) -> None:
         """Make an ROI a box of this class, and of no other."""
+        volume = self._state.node("volume")
+        roi.SetNodeReferenceID(_DRAWN_ON, volume.GetID() if volume else None)
         for each in self.entries:
             kept = [node for node in self._state.nodes(each.role) if node is not roi]
             self._state.set_nodes(each.role, [*kept, roi] if each.key == entry.key else kept)
@@ -108,6 +118,7 @@ class ClassList:
         """Return a box of this class that waits to be drawn."""
         rois = self._state.nodes(entry.role)
         if blank := [roi for roi in rois if not is_drawn(roi)]:
+            self.assign(entry, blank[0])
             return blank[0]
         taken = {roi.GetName() for roi in rois}
         name = next(each for n in count(1) if (each := node_name(f"{entry.name}_{n}")) not in taken)

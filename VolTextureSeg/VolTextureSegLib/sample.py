@@ -31,13 +31,13 @@ def load_knee(state: State, spacing: Sequence[float]) -> KneeSample:
     joint.SetDisplayVisibility(False)
     classes = ClassList(state)
     with state.changing():
+        state.set_node("volume", volume)
         for entry in classes.entries:
             classes.remove(entry)
         classes.add_knee_preset()
         for box in phantom.boxes:
             entry = classes.add(class_name(box.name))
             classes.assign(entry, add_box(box, entry.colour))
-        state.set_node("volume", volume)
         state.set_node("joint", joint)
     show_scan(volume)
     boxes = {entry.name: classes.boxes(entry) for entry in classes.entries}

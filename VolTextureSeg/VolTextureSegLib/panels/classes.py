@@ -10,6 +10,7 @@ from texshape.scene import Widget
 from texshape.scene.gui.lists import fit_rows, set_cell
 from texshape.scene.gui.module import ModuleWidget
 from texshape.scene.gui.panel import Panel
+from texshape.scene.gui.status import Tone, show_note
 from texshape.scene.gui.views import show_scan
 from texshape.scene.nodes.markups import start_placing
 from texshape.scene.nodes.segmentations import SEGMENTATION, listed_segments
@@ -57,6 +58,7 @@ class ClassesPanel(Panel):
         for row, entry in enumerate(entries):
             self._show_row(row, entry)
         fit_rows(ui.classTable)
+        show_note(ui.boxNote, self._doubt(), Tone.CAUTION)
         if entries and ui.classTable.currentRow() < 0:
             ui.classTable.setCurrentCell(0, _NAME)
         no_class = "" if entries else _("Add a class first.")
@@ -74,6 +76,14 @@ class ClassesPanel(Panel):
     @property
     def _selected(self) -> Entry:
         return self.classes.entries[self.ui.classTable.currentRow()]
+
+    def _doubt(self) -> str:
+        if not (boxes := self.classes.boxes_of_other_scans()):
+            return ""
+        return _(
+            "These boxes were drawn on another scan, and will train this one: {names}. "
+            "Check that they fit, or delete them."
+        ).format(names=", ".join(roi.GetName() for roi in boxes))
 
     def _show_row(self, row: int, entry: Entry) -> None:
         table = self.ui.classTable

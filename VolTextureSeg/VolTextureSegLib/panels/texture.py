@@ -58,10 +58,12 @@ class TexturePanel(Panel):
         self.on_click(ui.applyButton, self._apply)
 
     def settle(self) -> None:
-        """Never carry one scan's channels or result over to another."""
+        """Never carry one scan's channels, painted segments, region or result over to another."""
         volume = self.state.node("volume")
         if self.has_changed("textureScan", volume):
             self.state.set_nodes("channels", [])
+            self.state.set_node("painted", None)
+            self.state.set_node("region", None)
             self.state.set_node("output", tied_node(roles.TEXTURE, volume))
 
     def update(self) -> None:
