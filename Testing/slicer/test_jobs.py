@@ -76,6 +76,12 @@ def test_no_voxels_stay_on_disk(worker, temporary):
     assert list(temporary.iterdir()) == []
 
 
+def test_a_folder_that_the_system_cleared_away_is_made_again(worker, temporary):
+    outcome_of(worker, works.identity)
+    next(temporary.iterdir()).rmdir()
+    assert outcome_of(worker, works.identity)[0] > 0
+
+
 def test_stop_also_ends_an_interpreter_behind_a_launcher(worker, tmp_path, monkeypatch):
     launcher = tmp_path / "PythonSlicer"
     launcher.write_text(f'#!/bin/sh\necho Starting\n"{sys.executable}" "$@"\nexit $?\n')

@@ -93,7 +93,7 @@ class Panel:
             self.on(widget, signal, partial(self.state.set_value, widget.objectName))
 
     def on(self, widget: Widget, signal: str, action: Callable[..., object]) -> None:
-        """Call `action` with the signal's arguments when the user causes it."""
+        """Call `action` with the signal's arguments when the user causes it, then refresh."""
 
         def slot(*arguments: Any) -> None:
             if self.module.listening:

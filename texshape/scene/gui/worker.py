@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -43,19 +44,15 @@ class Worker:
         """Whether work is under way."""
         return self._done is not None
 
-    def warm_up(self) -> Path:
+    def warm_up(self) -> None:
         """Start the process if need be, so that it imports while the user sets the inputs."""
-        if self._folder is None or not (self._alive or self.busy):
-            self.stop()
-            self._folder = Path(tempfile.mkdtemp(prefix="texshape-"))
-            arguments = ["-m", child.__name__, str(self._folder), *self._preload]
-            # While the home module opens, sys.executable is still the application itself.
-            self._process.start(shutil.which("PythonSlicer") or sys.executable, arguments)
-        return self._folder
+        if not self.busy:
+            with suppress(TexshapeError):  # The first job reports it.
+                self._start()
 
     def submit(self, work: Work, progress: Progress, done: Callable[[Any], None]) -> None:
         """Start `work`. `done` gets its result, or the exception that ended it."""
-        child.put(self.warm_up(), work)
+        child.put(self._start(), work)
         self._progress, self._done = progress, done
         self._process.write(child.RUN)
         self._timer.start()
@@ -80,6 +77,19 @@ class Worker:
     @property
     def _alive(self) -> bool:
         return self._process.state() != qt.QProcess.NotRunning
+
+    def _start(self) -> Path:
+        """Return the folder of a live process. The system may have cleared an old one away."""
+        if self._folder is None or not (self._alive and self._folder.is_dir()):
+            self.stop()
+            try:
+                self._folder = Path(tempfile.mkdtemp(prefix="texshape-"))
+            except OSError as error:
+                raise child.cannot_write(error) from error
+            arguments = ["-m", child.__name__, str(self._folder), *self._preload]
+            # While the home module opens, sys.executable is still the application itself.
+            self._process.start(shutil.which("PythonSlicer") or sys.executable, arguments)
+        return self._folder
 
     def _poll(self) -> None:
         if messages := self._process.readAllStandardError().data():

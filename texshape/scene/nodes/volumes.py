@@ -6,6 +6,7 @@ import slicer
 import vtk
 
 from texshape.errors import InputError
+from texshape.imaging.files.limits import check_size
 from texshape.imaging.grid import Grid
 from texshape.imaging.volume import Volume
 from texshape.scene import Node
@@ -47,6 +48,7 @@ def own_voxels(node: Node) -> Volume:
     ijk_to_ras = vtk.vtkMatrix4x4()
     node.GetIJKToRASMatrix(ijk_to_ras)
     voxels = array_of(image)
+    check_size(f"'{name}'", voxels.shape[::-1], voxels.itemsize)
     grid = Grid.from_ijk_to_ras(voxels.shape, slicer.util.arrayFromVTKMatrix(ijk_to_ras))
     return Volume(voxels, grid, name)
 

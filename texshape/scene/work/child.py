@@ -34,9 +34,13 @@ def put(folder: Path, value: Any) -> None:
             pickle.dump(value, stream, pickle.HIGHEST_PROTOCOL)
     except OSError as error:
         (folder / _PARCEL).unlink(missing_ok=True)
-        raise TexshapeError(
-            f"Cannot write to the temporary folder {folder}: {error.strerror}. Free some space."
-        ) from error
+        raise cannot_write(error, folder) from error
+
+
+def cannot_write(error: OSError, folder: Path | None = None) -> TexshapeError:
+    """Explain why the temporary folder, or a file in it, could not be made."""
+    place = "a temporary folder" if folder is None else f"the temporary folder {folder}"
+    return TexshapeError(f"Cannot write to {place}: {error.strerror}. Free some space.")
 
 
 def take(folder: Path) -> Any:
