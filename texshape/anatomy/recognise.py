@@ -10,6 +10,7 @@ from texshape.imaging.grid import Array, Grid
 from texshape.imaging.mesh import Mesh
 from texshape.imaging.standardise import StandardScan
 from texshape.imaging.volume import Volume
+from texshape.numerics.blas import one_blas_thread
 from texshape.progress import Progress, silent, span
 from texshape.recognition.found import Found, found_objects
 from texshape.recognition.local import Ballot, LocalRelationship
@@ -49,6 +50,7 @@ class Recognition:
         return self.scan_review + self.pose_review
 
 
+@one_blas_thread()
 def recognise(volume: Volume, model: AnatomyModel, progress: Progress = silent) -> Recognition:
     """Place the model's assembly in a scan, in one shot."""
     progress(0, "Preparing the scan")

@@ -19,6 +19,7 @@ from texshape.imaging.grid import Array, transform_points
 from texshape.imaging.mesh import Mesh
 from texshape.imaging.orientation import canonical
 from texshape.imaging.volume import Labels, Volume, label_type
+from texshape.numerics.blas import one_blas_thread
 from texshape.numerics.mincut import require_maxflow
 from texshape.progress import Progress, silent, span
 from texshape.recognition.found import Found, found_objects
@@ -49,6 +50,7 @@ def segment_anatomy(
     return delineate(recognition, model, progress=span(progress, 0.3, 1))
 
 
+@one_blas_thread()
 def delineate(
     recognition: Recognition,
     model: AnatomyModel,

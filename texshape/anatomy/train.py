@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from texshape.anatomy.case import Case
 from texshape.anatomy.confidence import Norms
@@ -15,7 +16,9 @@ from texshape.delineation.energy import Weights
 from texshape.delineation.igcasm import Delineator
 from texshape.delineation.learning import learn_appearance
 from texshape.delineation.weights import with_learned_weights
+from texshape.numerics.blas import one_blas_thread
 from texshape.numerics.mincut import require_maxflow
+from texshape.numerics.parallel import side_by_side
 from texshape.progress import Progress, silent, span
 from texshape.recognition.learning import learn_relationship
 from texshape.recognition.local import LocalRelationship
@@ -37,6 +40,7 @@ class Training:
     review: Review
 
 
+@one_blas_thread()
 def train_model(
     cases: Sequence[Case],
     settings: TrainingSettings = TrainingSettings(),
@@ -95,20 +99,14 @@ def _learned_stages(
     progress: Progress,
 ) -> Stages:
     radii = [scan.radii for scan in material.scans]
-    relationship = learn_relationship(
-        material.coarse, radii, assembly, variation, effort, span(progress, 0, 0.35)
-    )
     # Delineation measures each object's tones in the scan itself, so it needs fewer odd ones.
-    variation = replace(variation, odd_share=variation.odd_share / 3)
-    appearance = learn_appearance(
-        material.fine,
-        assembly,
-        scales.working_mm,
-        scales.errors,
-        variation,
-        effort,
-        span(progress, 0.35, 1),
+    milder = replace(variation, odd_share=variation.odd_share / 3)
+    spacing, errors = scales.working_mm, scales.errors
+    relationship, appearance = side_by_side(
+        partial(learn_relationship, material.coarse, radii, assembly, variation, effort),
+        partial(learn_appearance, material.fine, assembly, spacing, errors, milder, effort),
+        progress,
     )
     # The network already weighs the shape, so the separate shape term starts small.
     weights, schedule = Weights(0.1, 1), (1.0, 0.75, 0.55)
-    return relationship, Delineator(scales.working_mm, scales.errors, appearance, weights, schedule)
+    return relationship, Delineator(spacing, errors, appearance, weights, schedule)

@@ -1,5 +1,6 @@
 """The `texshape` command. Nothing heavy is imported until the arguments are known to be right."""
 
+import os
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
@@ -15,6 +16,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = build_parser().parse_args(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
+    # The pipelines use one BLAS thread, and starting more costs a tenth of a short run.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     console = Console(as_json=arguments.json, quiet=arguments.quiet)
     try:
         return import_module(f"texshape.batch.commands.{arguments.command}").run(arguments, console)

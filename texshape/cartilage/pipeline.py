@@ -23,6 +23,7 @@ from texshape.imaging.content import bounding_window
 from texshape.imaging.grid import Array, Grid
 from texshape.imaging.orientation import reoriented
 from texshape.imaging.volume import Labels, Volume
+from texshape.numerics.blas import one_blas_thread
 from texshape.progress import Progress, silent, span
 from texshape.review import Review
 from texshape.settings import Method
@@ -104,6 +105,7 @@ def propose_roi(volume: Volume, bone: Labels, settings: CartilageSettings = _DEF
     return joint_box(locate_bones(volume, bone, settings.bone_segments, None))
 
 
+@one_blas_thread()
 def prepare_cartilage(
     volume: Volume,
     bone: Labels,
@@ -121,6 +123,7 @@ def prepare_cartilage(
     return PreparedCartilage(volume.grid, joint, find(joint, span(progress, 0.3, 1)))
 
 
+@one_blas_thread()
 def finish_cartilage(
     prepared: PreparedCartilage,
     settings: CartilageSettings = _DEFAULTS,

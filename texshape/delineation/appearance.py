@@ -11,7 +11,8 @@ from texshape.delineation.features import BandFeatures, Situation
 from texshape.delineation.prior import Prior
 from texshape.imaging.grid import Array
 from texshape.imaging.separable import blur
-from texshape.numerics.perceptron import Perceptron
+from texshape.numerics.parallel import parallel_map
+from texshape.numerics.perceptron import BLOCK_ROWS, Perceptron
 from texshape.numerics.stencil import Stencil
 from texshape.shape.example import Example
 
@@ -53,10 +54,10 @@ class LearnedAppearance:
 
     def log_odds(self, situation: Situation, index: int, prior: Prior) -> Array:
         """Return the log-odds of the voxels in the prior's band."""
-        blocks = BandFeatures(situation, index, prior).rows(
-            np.argwhere(prior.band), self.stencil, situation.axes
-        )
-        return np.concatenate([self.network(rows)[:, index] for rows in blocks])
+        rows = BandFeatures(situation, index, prior).reader(self.stencil, situation.axes)
+        voxels = np.argwhere(prior.band)
+        blocks = np.split(voxels, range(BLOCK_ROWS, len(voxels), BLOCK_ROWS))
+        return np.concatenate(parallel_map(lambda each: self.network(rows(each))[:, index], blocks))
 
 
 def _bins(tones: Array) -> Array:

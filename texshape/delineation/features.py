@@ -1,6 +1,6 @@
 """What the learned data term measures at a voxel near an object's expected surface."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +9,6 @@ import numpy as np
 from texshape.delineation.prior import Prior
 from texshape.imaging.grid import Array, Grid
 from texshape.imaging.separable import blur
-from texshape.numerics.perceptron import BLOCK_ROWS
 from texshape.numerics.stencil import Stencil, StencilReader, sphere_points
 from texshape.shape.model import Assembly
 
@@ -118,16 +117,17 @@ class BandFeatures:
             [levels, np.log(prior.error / self._unit), identity], dtype=np.float32
         )
 
-    def rows(self, voxels: Array, stencil: Stencil, axes: Array) -> Iterator[Array]:
-        """Yield blocks with a row for each of the window's `voxels`, measured along `axes`."""
-        reader = StencilReader(self._scan.channels, stencil, self._scan.grid.inverse[:3, :3] @ axes)
-        for start in range(0, len(voxels), BLOCK_ROWS):
-            block = voxels[start : start + BLOCK_ROWS]
-            steered = self._steered(
-                np.ascontiguousarray(block.T, dtype=np.int32), np.linalg.inv(axes)
-            )
-            constants = np.broadcast_to(self._constants, (len(block), len(self._constants)))
-            yield np.hstack([reader.read(block + self._prior.corner), steered.T, constants])
+    def reader(self, stencil: Stencil, axes: Array) -> Callable[[Array], Array]:
+        """Return a function from the window's voxels to a row for each, measured along `axes`."""
+        around = StencilReader(self._scan.channels, stencil, self._scan.grid.inverse[:3, :3] @ axes)
+        to_model = np.linalg.inv(axes)
+
+        def rows(voxels: Array) -> Array:
+            steered = self._steered(np.ascontiguousarray(voxels.T, dtype=np.int32), to_model)
+            constants = np.broadcast_to(self._constants, (len(voxels), len(self._constants)))
+            return np.hstack([around.read(voxels + self._prior.corner), steered.T, constants])
+
+        return rows
 
     def _steered(self, index: Array, to_model: Array) -> Array:
         """Measure relative to the shape: at the voxel, and along the shape's normal through it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from texshape.delineation.marks import Mark, constrained, pulled
 from texshape.delineation.prior import Prior
 from texshape.imaging.grid import Array
 from texshape.imaging.mesh import Mesh
+from texshape.numerics.parallel import parallel_map
 from texshape.shape.boundary import mask_boundary
 from texshape.shape.fit import fit_shape
-from texshape.shape.model import Assembly, ShapeModel
+from texshape.shape.model import Assembly
 
 # The loop has converged when no object changes more than this share of its voxels.
 _CONVERGED = 0.02
@@ -74,8 +76,9 @@ def rounds(
         labels = best_labels(odds, scan.tones, scan.grid, delineator.weights.boundary)
         before, state = state.labels, replace(state, labels=labels, odds=tuple(odds))
         meshes = list(state.meshes)
-        for index in moving:
-            meshes[index] = _refitted(assembly.shapes[index], pose, state, index, errors[index])
+        fitted = parallel_map(partial(_refitted, assembly, pose, state, errors), moving)
+        for index, mesh in zip(moving, fitted, strict=True):
+            meshes[index] = mesh
         state = replace(state, meshes=tuple(meshes))
         yield state
         if _largest_change(before, labels, len(priors)) < _CONVERGED:
@@ -99,9 +102,10 @@ def _priors(
 
 
 def _refitted(
-    shape: ShapeModel, pose: Array, state: Round, index: int, error: float
+    assembly: Assembly, pose: Array, state: Round, errors: Array, index: int
 ) -> Mesh | None:
     """Fit a shape to its part of the cut."""
+    shape, error = assembly.shapes[index], errors[index]
     mesh, odds, grid = state.meshes[index], state.odds[index], state.scan.grid
     if mesh is None or odds is None or not (mask := state.labels[odds.window] == index + 1).any():
         return None

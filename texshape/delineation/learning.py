@@ -87,7 +87,5 @@ def _rows(
                 axes = situation.axes @ random_distortion(8, 0.1, random)
                 voxels = np.unravel_index(random.choice(band, samples), prior.grid.shape)
                 inside = example.labels[prior.window][voxels] == index + 1
-                measured = np.concatenate(
-                    list(features.rows(np.column_stack(voxels), stencil, axes))
-                )
+                measured = features.reader(stencil, axes)(np.column_stack(voxels))
                 yield Rows(measured, np.column_stack([np.full(samples, index), inside]))

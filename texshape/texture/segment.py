@@ -9,6 +9,7 @@ from texshape.errors import InputError
 from texshape.imaging.box import Box
 from texshape.imaging.orientation import restored
 from texshape.imaging.volume import Volume
+from texshape.numerics.blas import one_blas_thread
 from texshape.numerics.mincut import require_maxflow
 from texshape.progress import Progress, silent
 from texshape.settings import Method
@@ -26,6 +27,7 @@ from texshape.texture.workspace import Source, Workspace
 _DEFAULTS = TextureSettings()
 
 
+@one_blas_thread()
 def segment_texture(
     channels: Volume | Sequence[Volume],
     training: Training | int | Classifier,

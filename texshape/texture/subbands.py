@@ -8,10 +8,10 @@ from math import ceil, floor, log2
 from typing import Any
 
 import numpy as np
-import SimpleITK as sitk
 from scipy import fft
 
 from texshape.imaging.grid import Array
+from texshape.numerics.parallel import thread_count
 from texshape.texture.octree import Factors, Tree
 
 # The centres of an axis's four quarters, from the highest positive one, in half-widths.
@@ -134,8 +134,8 @@ class Spectrum:
 
 
 def _options() -> dict[str, Any]:
-    """Scale so that a small inverse keeps amplitudes, and share ITK's limit on threads."""
-    return {"norm": "forward", "workers": sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()}
+    """Scale so that a small inverse keeps amplitudes."""
+    return {"norm": "forward", "workers": thread_count()}
 
 
 def padding(size: int, step: int) -> tuple[int, int]:

@@ -31,7 +31,7 @@ def rows_of(path):
 
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "texshape", "texture", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
     assert "--training" in done.stdout
     assert not [name for name in ("numpy", "SimpleITK", "vtk") if name in done.stderr]
 

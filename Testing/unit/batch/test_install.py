@@ -16,7 +16,7 @@ CHECKOUT = Path(__file__).parents[3]
 
 def run(*command, **options):
     done = subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, check=False, **options
+        list(map(str, command)), capture_output=True, encoding="utf-8", check=False, **options
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done

@@ -25,7 +25,7 @@ def limited(limit, *words):
     threads = {"OPENBLAS_NUM_THREADS": "1", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": "1"}
     command = [sys.executable, "-B", "-c", script, *map(str, words)]
     return subprocess.run(
-        command, capture_output=True, text=True, env=os.environ | threads, check=False
+        command, capture_output=True, encoding="utf-8", env=os.environ | threads, check=False
     )
 
 

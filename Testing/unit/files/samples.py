@@ -1,5 +1,7 @@
 """Small scans in the forms that hospitals store them, written without the product's writers."""
 
+import locale
+
 import numpy as np
 import SimpleITK as sitk
 from hypothesis import strategies as st
@@ -59,7 +61,7 @@ def write_dicom(volume, folder, series=1, description="T2", slices=None, first_n
     writer = sitk.ImageFileWriter()
     writer.SetImageIO("GDCMImageIO")
     writer.KeepOriginalImageUIDOn()
-    paths = []
+    paths, own_locale = [], locale.setlocale(locale.LC_ALL)
     for k in range(volume.grid.shape[0]) if slices is None else slices:
         number = first_number + k
         image = sitk.GetImageFromArray(volume.voxels[k].astype(np.int16))
@@ -81,6 +83,8 @@ def write_dicom(volume, folder, series=1, description="T2", slices=None, first_n
         paths.append(folder / f"IM{number * 7919 % 10007}_{series}")
         writer.SetFileName(str(paths[-1]))
         writer.Execute(image)
+    # ITK's DICOM writer leaves the C locale set, in which later tests would read text as ASCII.
+    locale.setlocale(locale.LC_ALL, own_locale)
     return paths
 
 

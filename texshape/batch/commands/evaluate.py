@@ -28,7 +28,7 @@ from texshape.imaging.files.names import SEGMENTATION
 from texshape.progress import Progress, silent, span
 
 # What training holds besides the scan that it is reading.
-_TRAINING_BYTES = 1_000_000_000
+_TRAINING_BYTES = 1_200_000_000
 
 
 @dataclass(frozen=True, eq=False)
