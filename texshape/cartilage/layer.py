@@ -22,6 +22,8 @@ _FAINT_EDGE, _CLEAR_EDGE = 0.1, 0.5
 _DIM_LEVEL, _LEVEL_SPREAD = 0.7, 0.15
 # Cortex is thin under cartilage. A dark gap this much wider than usual counts one unit against it.
 _WIDER_GAP_MM = 0.5
+# From this articular margin on, every knee has cartilage unless it has lost it.
+_WELL_INSIDE = 1.0
 # A patch smaller than this, apart from any plate, is a vessel or a pocket of fluid.
 _SMALLEST_PATCH_MM2 = 60.0
 # What lies past the cartilage is the darkest within this distance, which clears the edge's blur.
@@ -54,7 +56,10 @@ def find_layer(profiles: Array, fluid: float, margin: Array, surface: Surface) -
     seen = HEIGHTS[scores.argmax(axis=1)] + BIN_MM / 2 - inner
     outer = inner + _filled_in(seen, strength, likely, surface)
     usual_gap = np.average(onset.height, weights=likely * np.where(margin >= 0, 1, 1e-6))
-    evidence = _evidence(onset, surface.smooth(strength, _FILL_MM), fluid, usual_gap)
+    # Well inside the joint, a gap under a layer with a clear edge is a bone that ends short.
+    is_excused = (margin > _WELL_INSIDE) & (strength > 2 * _FAINT_EDGE)
+    gap = np.where(is_excused, 0, onset.height - usual_gap)
+    evidence = _evidence(onset, surface.smooth(strength, _FILL_MM), fluid, gap)
     covered = surface.smooth(evidence + np.clip(margin, -4, 1.5), _COVER_MM) > 0
     level = np.where(between(inner, np.maximum(outer, inner + BIN_MM)), profiles, 0).max(axis=1)
     beyond = np.where(between(outer, outer + _BEYOND_MM), profiles, fluid).min(axis=1)
@@ -85,10 +90,10 @@ def _filled_in(thickness: Array, strength: Array, likely: Array, surface: Surfac
     return surface.weighted_mean(blended, likely, _INNER_MM, around)
 
 
-def _evidence(onset: Onset, edge_strength: Array, fluid: float, usual_gap: float) -> Array:
+def _evidence(onset: Onset, edge_strength: Array, fluid: float, extra_gap: Array) -> Array:
     """Weigh how much the layer looks like cartilage, in the units of the articular margin."""
     brightness = np.minimum(onset.level - _DIM_LEVEL, fluid - onset.level) / _LEVEL_SPREAD
-    gap = np.maximum(onset.height - usual_gap - BIN_MM, 0) / _WIDER_GAP_MM
+    gap = np.maximum(extra_gap - BIN_MM, 0) / _WIDER_GAP_MM
     endless = np.maximum(1 - edge_strength / _FAINT_EDGE, 0)
     return np.clip(brightness, -3, 1) - gap - 1.5 * endless
 

@@ -108,6 +108,28 @@ def test_a_bone_that_ends_short_or_long_gives_the_same_plates(knee, found, offse
     assert any("overlap" in warning for warning in result.review.warnings) == (offset_mm > 0)
 
 
+def test_a_dent_in_the_bone_segment_is_no_defect(knee):
+    grid = knee.volume.grid
+    places = grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1))
+    spot = np.linalg.norm(places - (21, -25, 8), axis=-1) < 7
+    true = knee.classes.mask("bone")
+    mask = true & ~(spot & (distance_to(~true, grid.spacing) < 2.4))
+    bone = Labels(mask.view(np.uint8), grid, (Segment.plain(1, "bone"),))
+    result = extract_cartilage(knee.volume, bone, knee.joint)
+    assert share_taken(result, spot & knee.anatomy.mask("femoral cartilage")) > 0.8
+
+
+@pytest.mark.parametrize("grey", [30, 430])
+def test_a_defect_that_faces_the_other_plate_is_left_bare(knee, found, grey):
+    grid = knee.volume.grid
+    places = grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1))
+    defect = np.linalg.norm(places - (21, -6, 2), axis=-1) < 7
+    defect &= knee.anatomy.mask("femoral cartilage")
+    result = extract_cartilage(repainted(knee, defect, grey), knee.classes, knee.joint)
+    assert share_taken(result, defect) < 0.2
+    assert result.measurements[0].covered_area_mm2 < found.measurements[0].covered_area_mm2 - 70
+
+
 def test_the_proposed_roi_holds_all_cartilage_and_is_the_default(knee):
     roi = propose_roi(knee.volume, knee.classes)
     inside = roi.mask(knee.volume.grid)
