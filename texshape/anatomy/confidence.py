@@ -65,12 +65,11 @@ class Findings:
 
     `surprise` is each trait's distance from the norm, in spreads. `overlaps` are three
     Dice values of the result: with recognition's votes, with the fitted shape, and the one that its
-    own probabilities expect. `contrast` is how far its median tone is from that just outside.
+    own probabilities expect.
     """
 
     surprise: Array
     overlaps: Array
-    contrast: float
     is_cut: bool
 
 
@@ -98,11 +97,6 @@ def judge_object(name: str, findings: Findings) -> tuple[float, Review]:
     )
     warnings = (f"{name} is truncated by the edge of the scan.",) if findings.is_cut else ()
     return confidence, Review(reasons, warnings)
-
-
-def is_imagined(findings: Findings) -> bool:
-    """Tell whether only the shape model speaks for an object: the votes and the tones do not."""
-    return bool(findings.overlaps[0] < 0.35 and findings.contrast < 0.15)
 
 
 def judge_absence(name: str, share_in_view: float) -> Review:
