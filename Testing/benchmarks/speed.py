@@ -30,7 +30,7 @@ class Cost(NamedTuple):
 def process(*words):
     """Run a command; return its whole cost, and the JSON on its last line if there is any."""
     start = time.perf_counter()
-    with subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE, encoding="utf-8") as child:
         last = child.stdout.read().strip().rpartition("\n")[2]
         _, status, used = os.wait4(child.pid, 0)
     if status:
@@ -118,6 +118,12 @@ def abdomen_rows(data, work, ants_python):
     slower("The same at 512 x 512 x 150", segment(work / "large.nii"), "native size", native[0])
     training = command("train", cohort, "-q", "-o", work / "all.model")
     faster("`texshape train` on 16 cases, whole process", training, "one multi-atlas case", atlas)
+    batch = ("segment", cohort / "images", "--model", work / "all.model")
+    folds = ("evaluate", cohort, "--folds", 2)
+    return {
+        "`texshape segment` on 16 cases, with the report": command(*batch, "-q", "-o", work / "b"),
+        "`texshape evaluate` on them, 2 folds": command(*folds, "-q", "-o", work / "e"),
+    }
 
 
 def growth_rows(data, work):
@@ -134,7 +140,7 @@ def main(data, ants_python):
         work = Path(scratch)
         heading("Job", "CPU (wall) s, peak", "Reference", "CPU (wall) s, peak", "CPU ratio")
         waits = knee_rows(Path(data), work)
-        abdomen_rows(Path(data), work, ants_python)
+        waits |= abdomen_rows(Path(data), work, ants_python)
         growth_rows(Path(data), work)
         waits["`texshape --help`"] = command("--help")
         waits["`texshape demo`"] = command("demo", work / "demo", "-q")
