@@ -25,6 +25,9 @@ _ASSUMED_SPREADS = np.array([0.08, 0.25, 0.12])
 _ASSUMED_CASES = 4
 # Less of a shape's surface than this in view is too little to expect the object in the scan.
 _BARELY_IN_VIEW = 0.3
+# An object is imagined under both limits. They are low because a real organ can be nearly as dark
+# as its surroundings and lose most of its votes; that one is kept, and flagged.
+_STRAY_OVERLAP, _NO_CONTRAST = 0.2, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +68,12 @@ class Findings:
 
     `surprise` is each trait's distance from the norm, in spreads. `overlaps` are three
     Dice values of the result: with recognition's votes, with the fitted shape, and the one that its
-    own probabilities expect.
+    own probabilities expect. `contrast` is how far its median tone is from that just outside.
     """
 
     surprise: Array
     overlaps: Array
+    contrast: float
     is_cut: bool
 
 
@@ -97,6 +101,11 @@ def judge_object(name: str, findings: Findings) -> tuple[float, Review]:
     )
     warnings = (f"{name} is truncated by the edge of the scan.",) if findings.is_cut else ()
     return confidence, Review(reasons, warnings)
+
+
+def is_imagined(findings: Findings) -> bool:
+    """Tell whether only the shape model speaks for an object: the votes and the tones do not."""
+    return bool(findings.overlaps[0] < _STRAY_OVERLAP and findings.contrast < _NO_CONTRAST)
 
 
 def judge_absence(name: str, share_in_view: float) -> Review:

@@ -6,10 +6,11 @@ from texshape.anatomy.confidence import Findings, traits
 from texshape.anatomy.model import AnatomyModel
 from texshape.anatomy.recognise import Recognition
 from texshape.delineation.energy import expected_dice
+from texshape.delineation.features import unit_length
 from texshape.delineation.igcasm import Round
 from texshape.imaging.grid import Array, Grid
 from texshape.imaging.raster import occupancy
-from texshape.imaging.separable import regrid
+from texshape.imaging.separable import blur, regrid
 from texshape.shape.outline import Outline, reaches_edge
 
 
@@ -26,9 +27,9 @@ def measure(
     grid, mask = state.scan.grid.crop(odds.window), state.labels[odds.window] == index + 1
     if not mask.any():
         return None
-    measured = traits(
-        state.scan.tones[odds.window][mask], mesh, recognition.pose, model.assembly, index
-    )
+    tones = state.scan.tones[odds.window]
+    rim = tones[(blur(mask, unit_length(grid.spacing) / grid.spacing) > 0.05) & ~mask]
+    measured = traits(tones[mask], mesh, recognition.pose, model.assembly, index)
     votes, shape = recognition.found.outlines, occupancy(mesh, grid)
     overlaps = [
         _support(mask, grid, votes[index], overruled) if votes else 1.0,
@@ -38,6 +39,7 @@ def measure(
     return Findings(
         (measured - model.norms.means[index]) / model.norms.spreads[index],
         np.array(overlaps),
+        float(abs(measured[0] - np.median(rim))) if len(rim) else 0.0,
         reaches_edge(mask, grid, recognition.scan.volume.grid),
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from texshape.anatomy.confidence import Findings, judge_object
+from texshape.anatomy.confidence import Findings, is_imagined, judge_object
 from texshape.anatomy.findings import measure
 from texshape.anatomy.model import AnatomyModel
 from texshape.anatomy.recognise import Recognition
@@ -56,6 +56,20 @@ def with_second_opinions(
         if second and _soundness(second) > _soundness(first) + _CLEARLY_SOUNDER:
             state, findings[index] = retried, second
     return state, findings
+
+
+def without_imagined(
+    recognition: Recognition,
+    state: Round,
+    findings: Sequence[Findings | None],
+    marks: Sequence[Sequence[Mark]],
+) -> Round:
+    """Empty the objects that stray votes conjured up. What the user placed or marked stays."""
+    odds = list(state.odds)
+    for index, voted in enumerate(recognition.found.outlines):
+        if voted and not marks[index] and (own := findings[index]) and is_imagined(own):
+            odds[index] = None
+    return replace(state, odds=tuple(odds))
 
 
 def _soundness(findings: Findings) -> float:

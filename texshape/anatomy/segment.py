@@ -9,7 +9,7 @@ from texshape.anatomy.model import AnatomyModel
 from texshape.anatomy.preparation import working_grid
 from texshape.anatomy.recognise import Recognition, recognise
 from texshape.anatomy.result import AnatomyResult, ObjectResult, object_result
-from texshape.anatomy.second_opinion import with_second_opinions
+from texshape.anatomy.second_opinion import with_second_opinions, without_imagined
 from texshape.delineation.features import working_scan
 from texshape.delineation.igcasm import Round, rounds
 from texshape.delineation.marks import Mark, enforce, marks_by_object
@@ -67,6 +67,7 @@ def delineate(
     state, findings = with_second_opinions(
         model, recognition, state, own_marks, span(progress, 0.75, 0.9)
     )
+    state = without_imagined(recognition, state, findings, own_marks)
     progress(0.9, "Smoothing")
     voxels = np.zeros(recognition.grid.shape, dtype=label_type(model.segments))
     # A view in standard order: what is written to it lands in the scan's own order.
