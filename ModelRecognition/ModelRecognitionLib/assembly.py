@@ -35,6 +35,13 @@ def show_shapes(model: AnatomyModel, coefficients: Mapping[str, Sequence[float]]
     return nodes
 
 
+def hide_other_shapes(model: AnatomyModel) -> None:
+    """Hide the mean shapes in the scene if they are another model's."""
+    for node in tied_nodes(roles.MEAN_SHAPE, None):
+        if node.GetAttribute(_MODEL_MARK) != _mark_of(model):
+            node.SetDisplayVisibility(False)
+
+
 def show_pose(model: AnatomyModel, volume: Node, found: Found, *, visible: bool) -> Node:
     """Put the recognised shapes under the scan's pose transform, and return that."""
     name = f"{volume.GetName()} {roles.POSE}"

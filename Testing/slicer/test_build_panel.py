@@ -139,6 +139,10 @@ def test_cross_validation_gives_a_table_a_plot_and_the_worst_case(build, model_m
     lowest = min(float(row[1]) for row in rows)
     name = next(row[0] for row in rows if row[0] in panel.ui.summaryNote.text)
     assert len(rows) == 4
+    tick(build.ui.objectList, ["spleen"])
+    assert "other cases or settings" in panel.ui.summaryNote.text
+    tick(build.ui.objectList, ["liver"])
+    assert "Mean Dice" in panel.ui.summaryNote.text
 
     press(panel, "plotButton")
     chart_id = slicer.app.applicationLogic().GetSelectionNode().GetActivePlotChartID()

@@ -1,5 +1,7 @@
 """ModelRecognition's tabs that apply a model and show its shapes, through their buttons."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import slicer
@@ -194,6 +196,17 @@ def test_slider_moves_the_chosen_object_along_its_mode(segmenting, model_module,
     click(ui.showShapes)
     assert not any(node.GetDisplayVisibility() for node in nodes)
     assert segmenting.ui.segmentButton.enabled
+
+
+def test_mean_shapes_are_hidden_when_another_model_is_loaded(model_module, model_file):
+    top, shown = model_module.model, model_module.shapes.ui.showShapes
+    press(top, "loadButton", model_file)
+    click(shown)
+    press(top, "loadButton", model_file)
+    assert shown.checked
+    press(top, "loadButton", Path(__file__).parents[1] / "unit/formats/version-1-paper.model")
+    assert not shown.checked
+    assert not any(node.GetDisplayVisibility() for node in tied_nodes(roles.MEAN_SHAPE, None))
 
 
 def test_saved_scene_brings_back_model_result_pose_and_marks(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import slicer
 from slicer.i18n import tr as _
 
+from ModelRecognitionLib.assembly import hide_other_shapes
 from texshape.errors import InputError
 from texshape.scene.gui.files import ask_file_to_open, ask_file_to_save
 from texshape.scene.gui.module import ModuleWidget
@@ -35,6 +36,8 @@ class ModelPanel(Panel):
         self.model, self._path = model, str(path)
         self.state.set_value("modelFile", self._path)
         self.status.say("")
+        if model is not None:
+            hide_other_shapes(model)
 
     def missing(self) -> str:
         """Say that a model is needed, if it is."""

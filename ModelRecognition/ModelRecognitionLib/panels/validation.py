@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,7 @@ class ValidationPanel(Panel):
         super().__init__(build.module, "ModelRecognitionValidation", layout)
         self._build = build
         self._validation: Any = None
+        self._asked: tuple[Any, ...] = ()
         self.bind_values(self.ui.folds)
         self.on_click(self.ui.validateButton, self._validate)
         self.on_click(self.ui.plotButton, lambda: show_chart(self._validation.chart))
@@ -46,6 +48,8 @@ class ValidationPanel(Panel):
             self.offer(button, "" if self._validation else _("Cross-validate first."))
 
     def _summary(self) -> str:
+        if self._asked != self._question():
+            return _("These scores are for other cases or settings. Cross-validate again.")
         scores = self._validation.scores
         return _("Mean Dice {mean:.2f}. The worst case is {name}, with {worst:.2f}.").format(
             mean=fmean(row.mean_dice for row in scores.rows),
@@ -53,14 +57,17 @@ class ValidationPanel(Panel):
             worst=scores.worst.mean_dice,
         )
 
-    def _validate(self) -> None:
+    def _question(self) -> tuple[Any, ...]:
         build, spin_box = self._build, self.ui.folds
         folds = None if spin_box.value == spin_box.minimum else spin_box.value
-        job = self.logic.trainingJobs.cross_validate(build.cases.cases, folds, build.settings())
-        self.run(job, self._keep)
+        return build.cases.cases, folds, build.settings()
 
-    def _keep(self, validation: Any) -> None:
-        self._validation = validation
+    def _validate(self) -> None:
+        asked = self._question()
+        self.run(self.logic.trainingJobs.cross_validate(*asked), partial(self._keep, asked))
+
+    def _keep(self, asked: tuple[Any, ...], validation: Any) -> None:
+        self._asked, self._validation = asked, validation
 
     def _show_worst(self) -> None:
         validation = self._validation
