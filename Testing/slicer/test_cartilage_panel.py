@@ -18,6 +18,7 @@ from Testing.slicer.scenes import (
 )
 from texshape.cartilage.pipeline import extract_cartilage, prepare_cartilage, propose_roi
 from texshape.cartilage.settings import CartilageSettings
+from texshape.errors import InputError
 from texshape.evaluation.metrics import dice
 from texshape.scene.nodes.markups import read_box
 from texshape.scene.nodes.segmentations import listed_segments
@@ -97,6 +98,36 @@ def test_figures_of_an_edited_result_are_marked_as_out_of_date(panel, knee, tmp_
     save_close_and_load(tmp_path / "scene.mrb")
     assert panel.ui.reviewNote.text
     assert "was edited" not in panel.ui.reviewNote.text
+
+
+def test_edits_are_measured_on_a_copy_and_old_figures_are_not_saved(panel, knee, tmp_path):
+    press(panel, "applyButton")
+    edited, before = result_of(panel), rows_of(panel.ui.measurementTable)
+    smaller = mask_of(edited, PLATES[0]).copy()
+    smaller[len(smaller) // 2 :] = False
+    paint(edited, PLATES[0], smaller)
+    assert "Measure the edits first" in press(panel, "saveButton", tmp_path / "knee.csv")
+    assert not list(tmp_path.iterdir())
+
+    assert press(panel, "measureButton").startswith("Done")
+    np.testing.assert_array_equal(mask_of(result_of(panel), PLATES[0]), smaller)
+    assert press(panel, "saveButton", tmp_path / "knee.csv").startswith("Saved")
+    femoral, *others = rows_of(panel.ui.measurementTable)
+    voxel = knee.phantom.volume.grid.voxel_volume
+    assert float(femoral[2]) == pytest.approx(smaller.sum() * voxel, abs=0.1)
+    assert float(femoral[3]) < 0.8 * float(before[0][3])
+    assert others == before[1:]
+
+    press(panel, "applyButton")
+    np.testing.assert_array_equal(mask_of(edited, PLATES[0]), smaller)
+
+
+def test_a_segmentation_without_plates_is_not_measured(panel, knee):
+    bones = panel.ui.bonesSelector.currentNode()
+    empty = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode")
+    for plates in (bones, empty):
+        with pytest.raises(InputError, match="no plate to measure"):
+            panel.logic.measureCartilage(knee.volume, bones, plates)
 
 
 def test_proposed_roi_is_added_and_chosen(panel, knee):

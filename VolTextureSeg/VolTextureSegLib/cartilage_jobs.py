@@ -11,9 +11,9 @@ from texshape.imaging.box import Box
 from texshape.imaging.files.tables import write_csv
 from texshape.scene import Node
 from texshape.scene.job import Job
-from texshape.scene.nodes.derived import derive
+from texshape.scene.nodes.derived import derive, source_of
 from texshape.scene.nodes.markups import read_box
-from texshape.scene.nodes.results import Output, add_result
+from texshape.scene.nodes.results import Output, add_result, is_edited
 from texshape.scene.nodes.segmentations import read_layers
 from texshape.scene.nodes.tables import derive_table
 from texshape.scene.nodes.volumes import VOLUME, Scan, read_scan, write_volume
@@ -52,15 +52,18 @@ def extract(
 ) -> Job[Output[CartilageResult]]:
     """Add the plates, their measurements and their thickness maps."""
     scan = read_scan(volume)
+    job = partial(work.extract, _knee(scan, bones, roi, settings))
+    return Job((volume, bones, roi), job, partial(_show, scan, output))
 
-    def show(result: CartilageResult) -> Output[CartilageResult]:
-        node = add_result(result.labels, result.review, scan, roles.CARTILAGE, output)
-        titles = [COLUMN_TITLES[field] for field in Measurement._fields]
-        table = derive_table(roles.MEASUREMENTS, node, titles, result.measurements)
-        show_thickness(result.thickness_maps, node)
-        return Output(node, table, result.review, result)
 
-    return Job((volume, bones, roi), partial(work.extract, _knee(scan, bones, roi, settings)), show)
+def measure(
+    volume: Node, bones: Node, roi: Node | None, settings: CartilageSettings, plates: Node
+) -> Job[Output[CartilageResult]]:
+    """Measure `plates` as they are. The result is a copy, so the user's own work stays."""
+    scan = read_scan(volume)
+    layers = read_layers(plates, scan.volume.grid)
+    job = partial(work.measure, _knee(scan, bones, roi, settings), layers)
+    return Job((volume, bones, roi, plates), job, partial(_show, scan, None))
 
 
 def save_measurements(table: Node, path: Path) -> None:
@@ -71,11 +74,23 @@ def save_measurements(table: Node, path: Path) -> None:
     }
     if any(column is None for column in columns.values()):
         raise InputError(f"'{table.GetName()}' is not a table of cartilage measurements.")
+    if (plates := source_of(table)) is not None and is_edited(plates):
+        raise InputError(
+            f"'{plates.GetName()}' was edited after it was measured. Measure the edits first."
+        )
     rows = [
         {field: column.GetValue(row) for field, column in columns.items()}
         for row in range(table.GetNumberOfRows())
     ]
     write_csv(path, rows, Measurement._fields)
+
+
+def _show(scan: Scan, output: Node | None, result: CartilageResult) -> Output[CartilageResult]:
+    node = add_result(result.labels, result.review, scan, roles.CARTILAGE, output)
+    titles = [COLUMN_TITLES[field] for field in Measurement._fields]
+    table = derive_table(roles.MEASUREMENTS, node, titles, result.measurements)
+    show_thickness(result.thickness_maps, node)
+    return Output(node, table, result.review, result)
 
 
 def _knee(scan: Scan, bones: Node, roi: Node | None, settings: CartilageSettings) -> work.Knee:

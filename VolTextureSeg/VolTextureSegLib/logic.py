@@ -108,6 +108,19 @@ class VolTextureSegLogic(ModuleLogic):
         """
         return self._run(self.cartilageJobs.extract(volume, bones, roi, settings, output), progress)
 
+    def measureCartilage(
+        self,
+        volume: Node,
+        bones: Node,
+        plates: Node,
+        roi: Node | None = None,
+        *,
+        settings: CartilageSettings = _CARTILAGE,
+        progress: Progress = silent,
+    ) -> Output[CartilageResult]:
+        """Measure edited or drawn `plates`, named as a result's are. The output is a new node."""
+        return self._run(self.cartilageJobs.measure(volume, bones, roi, settings, plates), progress)
+
     def thicknessMaps(self, segmentation: Node) -> list[Node]:
         """Return a cartilage result's model nodes: the bone surfaces, coloured by thickness."""
         from VolTextureSegLib.thickness import thickness_models

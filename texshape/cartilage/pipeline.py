@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,10 +19,12 @@ from texshape.cartilage.settings import CartilageSettings
 from texshape.cartilage.table import Measurement
 from texshape.cartilage.thickness import ThicknessMap, thickness_map
 from texshape.cartilage.trust import review_cartilage
+from texshape.errors import InputError
 from texshape.imaging.box import Box
 from texshape.imaging.content import bounding_window
 from texshape.imaging.grid import Array, Grid
 from texshape.imaging.orientation import reoriented
+from texshape.imaging.resample import labels_on
 from texshape.imaging.volume import Labels, Volume
 from texshape.numerics.blas import one_blas_thread
 from texshape.progress import Progress, silent, span
@@ -123,29 +126,70 @@ def prepare_cartilage(
     return PreparedCartilage(volume.grid, joint, find(joint, span(progress, 0.3, 1)))
 
 
-@one_blas_thread()
 def finish_cartilage(
     prepared: PreparedCartilage,
     settings: CartilageSettings = _DEFAULTS,
     progress: Progress = silent,
 ) -> CartilageResult:
     """Apply the threshold, remove isolated voxels and measure the plates."""
-    joint, candidates = prepared.joint, prepared.candidates
+    candidates = prepared.candidates
     threshold = prepared.threshold if settings.threshold is None else settings.threshold
     plates = candidates.plates * (candidates.scores >= np.float64(threshold))
+    for bone in prepared.joint.surfaces:
+        _remove_islands(plates, bone.plate.value, prepared.joint.grid)
+    return _measured(prepared, plates, float(threshold), settings, progress)
+
+
+def measure_cartilage(
+    prepared: PreparedCartilage,
+    drawn: Labels,
+    settings: CartilageSettings = _DEFAULTS,
+    progress: Progress = silent,
+) -> CartilageResult:
+    """Measure plates as they were drawn or edited, within the ROI. The result's threshold is NaN.
+
+    `drawn` may lie on any grid. Its segments that are not named as a plate are ignored.
+    """
+    joint, names = prepared.joint, {segment.name for segment in drawn.segments}
+    if not (named := [bone for bone in Bone if bone.plate.name in names]):
+        wanted = ", ".join(f"'{bone.plate.name}'" for bone in Bone)
+        raise InputError(f"There is no plate to measure. Name the segments {wanted}.")
+    drawn = reoriented(labels_on(drawn, prepared.grid), joint.grid)
+    plates, warnings = np.zeros_like(prepared.candidates.plates), []
+    for bone in named:
+        mask = drawn.mask(bone.plate.name)
+        kept = mask[joint.window] & joint.inside & (bone in joint.surfaces)
+        plates[kept] = bone.plate.value
+        if lost := np.count_nonzero(mask) - np.count_nonzero(kept):
+            warnings.append(
+                f"{lost * joint.grid.voxel_volume:.1f} mm³ of the {bone.plate.name} is outside "
+                "the ROI or has no bone, and was left out."
+            )
+    result = _measured(prepared, plates, math.nan, settings, progress)
+    return replace(result, review=result.review + Review(warnings=tuple(warnings)))
+
+
+@one_blas_thread()
+def _measured(
+    prepared: PreparedCartilage,
+    plates: Array,
+    threshold: float,
+    settings: CartilageSettings,
+    progress: Progress,
+) -> CartilageResult:
+    joint = prepared.joint
     rows: list[Measurement] = []
     maps = {}
     for done, (bone, surface) in enumerate(joint.surfaces.items()):
         progress(done / len(joint.surfaces), f"Measuring the {bone.plate.name}")
-        _remove_islands(plates, bone.plate.value, joint.grid)
         plate = plates == bone.plate.value
         maps[bone] = thickness_map(bone.plate, plate, joint.grid, surface, joint.roi)
         rows += plate_measurements(joint, bone, plate, maps[bone], settings.side)
-    review = review_cartilage(joint, plates, maps) + candidates.review
+    review = review_cartilage(joint, plates, maps) + prepared.candidates.review
     labels = _on_scan_grid(plates, prepared)
     progress(1, "Done")
     return CartilageResult(
-        labels, tuple(rows), tuple(maps.values()), float(threshold), joint.roi, review, joint.bones
+        labels, tuple(rows), tuple(maps.values()), threshold, joint.roi, review, joint.bones
     )
 
 

@@ -47,6 +47,7 @@ class CartilagePanel(Panel):
         self.on_click(ui.proposeButton, self._propose)
         self.on_click(ui.previewButton, self._preview)
         self.on_click(ui.applyButton, self._apply)
+        self.on_click(ui.measureButton, self._measure)
         self.on_click(ui.saveButton, self._save)
 
     def settle(self) -> None:
@@ -77,6 +78,7 @@ class CartilagePanel(Panel):
         missing = self._missing()
         self.offer(ui.proposeButton, missing)
         self.offer(ui.previewButton, missing)
+        self.offer(ui.measureButton, missing)
         if not (missing or ui.automaticThreshold.checked or ui.thresholdSlider.enabled):
             missing = _("Press Preview to choose a threshold, or tick Automatic.")
         self.offer(ui.applyButton, missing, ui.applyHint)
@@ -165,6 +167,11 @@ class CartilagePanel(Panel):
         job = self.logic.cartilageJobs.extract(*inputs, self.state.node("cartilage"))
         self.run(job, partial(self._show, inputs[0]))
 
+    def _measure(self) -> None:
+        inputs = self._inputs()
+        job = self.logic.cartilageJobs.measure(*inputs, self.state.node("cartilage"))
+        self.run(job, partial(self._show, inputs[0]))
+
     def _show(self, volume: Node, output: Output[Any]) -> str:
         if preview := tied_node(roles.PREVIEW, volume):
             remove_node(preview)
@@ -173,6 +180,8 @@ class CartilagePanel(Panel):
                 model.SetDisplayVisibility(False)
         remark = self.adopt("cartilage", output.segmentation, volume)
         self._arrange_3d_view()
+        if math.isnan(output.result.threshold):
+            return _("The figures belong to a copy of your segments. The original is kept, hidden.")
         used = _("The threshold was {value:.4g}.").format(value=output.result.threshold)
         return f"{used} {remark or ''}"
 

@@ -44,6 +44,11 @@ def is_tied(node: Node, role: str, source: Node | None) -> bool:
     return node.GetAttribute(_ROLE) == role and node.GetNodeReference(_SOURCE) is _anchor(source)
 
 
+def source_of(node: Node) -> Node | None:
+    """Return the node that `node` was made from, if that is still in the scene."""
+    return node.GetNodeReference(_SOURCE)
+
+
 def _anchor(source: Node | None) -> Node:
     """Stand in for no source, or a user's clone, which lacks only the reference, would pass."""
     return source or slicer.mrmlScene.GetNodeByID("vtkMRMLSelectionNodeSingleton")

@@ -69,12 +69,13 @@ def stored_review(node: Node | None) -> Review | None:
 def current_review(node: Node | None) -> Review | None:
     """Return a measured result's review, with a warning if its figures are out of date."""
     review = stored_review(node)
-    if review is None or not _is_edited(node):
+    if review is None or not is_edited(node):
         return review
     return review + Review(warnings=(_EDITED,))
 
 
-def _is_edited(node: Node) -> bool:
+def is_edited(node: Node) -> bool:
+    """Tell whether a result's segments differ from those that were measured."""
     return node.GetAttribute(_FINGERPRINT) != _fingerprint(node)
 
 
@@ -83,7 +84,7 @@ def _is_replaceable(node: Node, role: str, volume: Node) -> bool:
         return False
     if node.GetSegmentation().GetNumberOfSegments() == 0:
         return True
-    return is_tied(node, role, volume) and not _is_edited(node)
+    return is_tied(node, role, volume) and not is_edited(node)
 
 
 def _fingerprint(node: Node) -> str:

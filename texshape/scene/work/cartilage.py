@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from texshape.cartilage import pipeline
+from texshape.cartilage.names import Bone
 from texshape.cartilage.pipeline import CartilageResult, PreparedCartilage
 from texshape.cartilage.settings import CartilageSettings
 from texshape.imaging.box import Box
@@ -49,6 +50,18 @@ def extract(knee: Knee, memory: Memory, progress: Progress) -> CartilageResult:
     prepared, overlaps = _prepared(knee, memory, span(progress, 0, 0.75))
     result = pipeline.finish_cartilage(prepared, knee.settings, span(progress, 0.75, 1))
     return replace(result, review=overlaps + result.review)
+
+
+def measure(
+    knee: Knee, layers: Sequence[Labels], memory: Memory, progress: Progress
+) -> CartilageResult:
+    """Measure the plates among `layers`."""
+    prepared, overlaps = _prepared(knee, memory, span(progress, 0, 0.75))
+    names = {segment.name for layer in layers for segment in layer.segments}
+    plates = only_segments(layers, names & {bone.plate.name for bone in Bone}) if layers else layers
+    drawn, clashes = merge_layers(plates, knee.volume.grid, "the cartilage segmentation")
+    result = pipeline.measure_cartilage(prepared, drawn, knee.settings, span(progress, 0.75, 1))
+    return replace(result, review=overlaps + clashes + result.review)
 
 
 def _prepared(knee: Knee, memory: Memory, progress: Progress) -> tuple[PreparedCartilage, Review]:
