@@ -35,8 +35,8 @@ class ValidationPanel(Panel):
         self.on_click(self.ui.worstButton, self._show_worst)
 
     def forget(self) -> None:
-        """Drop the last scores, with the worst case's scan."""
-        self._validation = None
+        """Drop the last scores, with the scans that they hold on to."""
+        self._asked, self._validation = (), None
 
     def update(self) -> None:
         """Show the last scores."""
