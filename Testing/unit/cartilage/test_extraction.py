@@ -68,15 +68,27 @@ def test_an_effusion_stays_out(knee):
     assert share_taken(result, effusion) < 0.02
 
 
-@pytest.mark.parametrize("grey", [40, 440], ids=["dark", "fluid"])
-def test_a_defect_is_left_bare(knee, found, grey):
-    grid = knee.volume.grid
+def ball(grid, centre, radius):
     places = grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1))
-    defect = np.linalg.norm(places - (21, -25, 6), axis=-1) < 8
-    defect &= knee.anatomy.mask("femoral cartilage")
+    return np.linalg.norm(places - centre, axis=-1) < radius
+
+
+@pytest.mark.parametrize(
+    ("centre", "radius", "grey", "lost_mm2"),
+    [
+        pytest.param((21, -25, 6), 8, 40, 100, id="dark"),
+        pytest.param((21, -25, 6), 8, 440, 100, id="fluid"),
+        pytest.param((21, -6, 2), 7, 30, 70, id="dark, facing the other plate"),
+        pytest.param((21, -6, 2), 7, 430, 70, id="fluid, facing the other plate"),
+    ],
+)
+def test_a_defect_is_left_bare(knee, found, centre, radius, grey, lost_mm2):
+    defect = ball(knee.volume.grid, centre, radius) & knee.anatomy.mask("femoral cartilage")
     result = extract_cartilage(repainted(knee, defect, grey), knee.classes, knee.joint)
     assert share_taken(result, defect) < 0.2
-    assert result.measurements[0].covered_area_mm2 < found.measurements[0].covered_area_mm2 - 100
+    assert (
+        result.measurements[0].covered_area_mm2 < found.measurements[0].covered_area_mm2 - lost_mm2
+    )
 
 
 @pytest.mark.parametrize(("femoral", "tibial"), [(1.6, 3.2), (3.2, 1.6)])
@@ -110,24 +122,12 @@ def test_a_bone_that_ends_short_or_long_gives_the_same_plates(knee, found, offse
 
 def test_a_dent_in_the_bone_segment_is_no_defect(knee):
     grid = knee.volume.grid
-    places = grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1))
-    spot = np.linalg.norm(places - (21, -25, 8), axis=-1) < 7
+    spot = ball(grid, (21, -25, 8), 7)
     true = knee.classes.mask("bone")
     mask = true & ~(spot & (distance_to(~true, grid.spacing) < 2.4))
     bone = Labels(mask.view(np.uint8), grid, (Segment.plain(1, "bone"),))
     result = extract_cartilage(knee.volume, bone, knee.joint)
     assert share_taken(result, spot & knee.anatomy.mask("femoral cartilage")) > 0.8
-
-
-@pytest.mark.parametrize("grey", [30, 430])
-def test_a_defect_that_faces_the_other_plate_is_left_bare(knee, found, grey):
-    grid = knee.volume.grid
-    places = grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1))
-    defect = np.linalg.norm(places - (21, -6, 2), axis=-1) < 7
-    defect &= knee.anatomy.mask("femoral cartilage")
-    result = extract_cartilage(repainted(knee, defect, grey), knee.classes, knee.joint)
-    assert share_taken(result, defect) < 0.2
-    assert result.measurements[0].covered_area_mm2 < found.measurements[0].covered_area_mm2 - 70
 
 
 def test_the_proposed_roi_holds_all_cartilage_and_is_the_default(knee):

@@ -165,14 +165,22 @@ class CartilagePanel(Panel):
     def _apply(self) -> None:
         inputs = self._inputs()
         job = self.logic.cartilageJobs.extract(*inputs, self.state.node("cartilage"))
-        self.run(job, partial(self._show, inputs[0]))
+        self.run(job, partial(self._show_extracted, inputs[0]))
+
+    def _show_extracted(self, volume: Node, output: Output[Any]) -> str:
+        used = _("The threshold was {value:.4g}.").format(value=output.result.threshold)
+        return f"{used} {self._show(volume, output) or ''}"
 
     def _measure(self) -> None:
         inputs = self._inputs()
         job = self.logic.cartilageJobs.measure(*inputs, self.state.node("cartilage"))
-        self.run(job, partial(self._show, inputs[0]))
+        self.run(job, partial(self._show_measured, inputs[0]))
 
-    def _show(self, volume: Node, output: Output[Any]) -> str:
+    def _show_measured(self, volume: Node, output: Output[Any]) -> str:
+        self._show(volume, output)
+        return _("The figures belong to a copy of your segments. The original is kept, hidden.")
+
+    def _show(self, volume: Node, output: Output[Any]) -> str | None:
         if preview := tied_node(roles.PREVIEW, volume):
             remove_node(preview)
         if (earlier := self.state.node("cartilage")) is not None:
@@ -180,10 +188,7 @@ class CartilagePanel(Panel):
                 model.SetDisplayVisibility(False)
         remark = self.adopt("cartilage", output.segmentation, volume)
         self._arrange_3d_view()
-        if math.isnan(output.result.threshold):
-            return _("The figures belong to a copy of your segments. The original is kept, hidden.")
-        used = _("The threshold was {value:.4g}.").format(value=output.result.threshold)
-        return f"{used} {remark or ''}"
+        return remark
 
     def _arrange_3d_view(self) -> None:
         """Segments would cover the maps, so the 3D view shows one or the other."""

@@ -43,6 +43,8 @@ def merge_layers(
 
 def only_segments(layers: Sequence[Labels], names: Iterable[str]) -> tuple[Labels, ...]:
     """Keep the named segments for `merge_layers`, which paints no voxel that is not listed."""
+    if not layers:
+        return ()
     everything = replace(layers[0], segments=tuple(_objects(layers).values()))
     wanted = {everything.segment(name).name for name in names}
     return tuple(

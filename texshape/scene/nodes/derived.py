@@ -41,7 +41,7 @@ def made_here(node: Node) -> bool:
 
 def is_tied(node: Node, role: str, source: Node | None) -> bool:
     """Tell whether `node` was made as the `role` of `source`."""
-    return node.GetAttribute(_ROLE) == role and node.GetNodeReference(_SOURCE) is _anchor(source)
+    return node.GetAttribute(_ROLE) == role and source_of(node) is _anchor(source)
 
 
 def source_of(node: Node) -> Node | None:

@@ -58,7 +58,7 @@ def measure(
     """Measure the plates among `layers`."""
     prepared, overlaps = _prepared(knee, memory, span(progress, 0, 0.75))
     names = {segment.name for layer in layers for segment in layer.segments}
-    plates = only_segments(layers, names & {bone.plate.name for bone in Bone}) if layers else layers
+    plates = only_segments(layers, names & {bone.plate.name for bone in Bone})
     drawn, clashes = merge_layers(plates, knee.volume.grid, "the cartilage segmentation")
     result = pipeline.measure_cartilage(prepared, drawn, knee.settings, span(progress, 0.75, 1))
     return replace(result, review=overlaps + clashes + result.review)
@@ -77,5 +77,5 @@ def _prepare(knee: Knee, progress: Progress) -> tuple[PreparedCartilage, Review]
 
 def _bones(knee: Knee) -> tuple[Labels, Review]:
     layers, names = knee.bone_layers, knee.settings.bone_segments
-    chosen = only_segments(layers, names) if names and layers else layers
+    chosen = only_segments(layers, names) if names else layers
     return merge_layers(chosen, knee.volume.grid, "the bone segmentation")
